@@ -136,17 +136,18 @@ func callOnce(ctx context.Context, host, method string, request any) error {
 func Dial(host string, opts ...grpc.DialOption) (*grpc.ClientConn, error) {
 	return grpc.NewClient("passthrough:///"+host, append([]grpc.DialOption{
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithPerRPCCredentials(owner{}),
+		grpc.WithPerRPCCredentials(bearer("owner")),
 		grpc.WithNoProxy(),
 	}, opts...)...)
 }
 
-type owner struct{}
+// bearer sends a token over a plain connection, which gRPC's own credentials refuse to do.
+type bearer string
 
-func (owner) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{"authorization": "Bearer owner"}, nil
+func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	return map[string]string{"authorization": "Bearer " + string(b)}, nil
 }
 
-func (owner) RequireTransportSecurity() bool { return false }
+func (bearer) RequireTransportSecurity() bool { return false }
 
 func listenOnLoopback() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }

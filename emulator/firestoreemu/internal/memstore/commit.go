@@ -104,7 +104,11 @@ func checkPrecondition(precondition *pb.Precondition, key documentKey, current *
 			return status.Errorf(codes.AlreadyExists, "%s/%s already exists", key.collection, key.id)
 		}
 	case *pb.Precondition_UpdateTime:
-		if current == nil || current.updated != condition.UpdateTime.AsTime().UnixMicro() {
+		required := condition.UpdateTime.AsTime().UnixMicro()
+		if current != nil && required > current.updated {
+			return invalid("%s/%s is older than the required version", key.collection, key.id)
+		}
+		if current == nil || required != current.updated {
 			return status.Errorf(codes.FailedPrecondition, "%s/%s is not at the required version", key.collection, key.id)
 		}
 	}
