@@ -150,6 +150,7 @@ func TestEmbeddedRefusesWhatItDoesNotServe(t *testing.T) {
 	for name, err := range map[string]error{
 		"a read-write transaction": client.RunTransaction(ctx, nothing),
 		"an increment":             errorOf(orders.Doc("a").Set(ctx, data{"n": firestore.Increment(1)})),
+		"a reference":              errorOf(orders.Doc("a").Create(ctx, data{"next": orders.Doc("b")})),
 		"a subcollection":          errorOf(client.Doc("orders/a/lines/b").Create(ctx, data{})),
 		"a collection group":       errorOf(client.CollectionGroup("orders").Documents(ctx).GetAll()),
 		"a not-equal filter":       errorOf(orders.Where("n", "!=", 1).Documents(ctx).GetAll()),
@@ -159,6 +160,11 @@ func TestEmbeddedRefusesWhatItDoesNotServe(t *testing.T) {
 	} {
 		wantCode(t, name, err, codes.Unimplemented)
 	}
+	huge := newBatch(client)
+	for i := range 11 {
+		huge.Create(orders.Doc(fmt.Sprint(i)), data{"text": strings.Repeat("x", 1_000_000)})
+	}
+	wantCode(t, "a commit of 11 MB", errorOf(huge.Commit(ctx)), codes.InvalidArgument)
 	count := func(_ context.Context, tx *firestore.Transaction) error {
 		return errorOf(tx.Documents(orders).GetAll())
 	}

@@ -9,6 +9,7 @@ import (
 const (
 	maxNameBytes     = 1500
 	maxDocumentBytes = 1 << 20
+	maxCommitBytes   = 10 << 20
 )
 
 // splitName checks a document's full name and returns its collection and ID.
@@ -48,6 +49,9 @@ func normalise(content fields) error {
 }
 
 func normaliseValue(value *pb.Value) error {
+	if value.GetReferenceValue() != "" || value.GetGeoPointValue() != nil {
+		return unimplemented("references or places as values")
+	}
 	if moment := value.GetTimestampValue(); moment != nil {
 		moment.Nanos -= moment.GetNanos() % 1000
 	}

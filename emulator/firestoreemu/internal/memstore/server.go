@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -24,8 +25,6 @@ import (
 
 // ControlService is the service through which Google's emulator clears a database. This one does too.
 const ControlService = "google.firestore.emulator.v1.FirestoreEmulator"
-
-const maxRequestBytes = 10 << 20
 
 type server struct {
 	pb.UnimplementedFirestoreServer
@@ -40,7 +39,8 @@ func Serve(listener net.Listener, indexes []byte) (stop func(), err error) {
 		return nil, err
 	}
 	s := &server{declared: declared}
-	rpc := grpc.NewServer(grpc.MaxRecvMsgSize(maxRequestBytes), grpc.WaitForHandlers(true))
+	// Commit has the size limit, because the client would retry gRPC's own refusal for a minute.
+	rpc := grpc.NewServer(grpc.MaxRecvMsgSize(math.MaxInt32), grpc.WaitForHandlers(true))
 	pb.RegisterFirestoreServer(rpc, s)
 	rpc.RegisterService(&grpc.ServiceDesc{
 		ServiceName: ControlService,
@@ -204,6 +204,9 @@ func (s *server) Rollback(context.Context, *pb.RollbackRequest) (*emptypb.Empty,
 func (s *server) Commit(_ context.Context, request *pb.CommitRequest) (*pb.CommitResponse, error) {
 	if len(request.GetTransaction()) > 0 && len(request.GetWrites()) > 0 {
 		return nil, invalid("a read-only transaction cannot write")
+	}
+	if proto.Size(request) > maxCommitBytes {
+		return nil, invalid("the commit is larger than the limit of %d bytes", maxCommitBytes)
 	}
 	db, err := s.database(request.GetDatabase())
 	if err != nil {

@@ -20,7 +20,7 @@ const (
 	rankTime
 	rankString
 	rankBytes
-	rankOther // references and places, which Till never stores, are not told apart
+	rankOther // references and places, which cannot be stored here and so match nothing
 	rankArray
 	rankMap
 )
