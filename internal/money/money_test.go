@@ -1,6 +1,7 @@
 package money_test
 
 import (
+	"flag"
 	"math"
 	"math/big"
 	"strings"
@@ -12,6 +13,14 @@ import (
 )
 
 const largest = 1e17 - 1
+
+// TestMain fixes the seed of the property tests. The command line can still give another.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func TestParseCurrency(t *testing.T) {
 	if got, err := money.ParseCurrency(" usd "); got != "USD" || err != nil {
