@@ -1,0 +1,191 @@
+// Package queue is the durable retry queue and its dead-letter list. A task is stored in the same
+// commit as its cause, runs at least once, and is removed only when it has succeeded.
+package queue
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/till/till/internal/fault"
+	"github.com/till/till/internal/store"
+)
+
+// ErrUnknown refuses the replay of something that is not a dead letter.
+var ErrUnknown = fault.NotFound("dead_letter_unknown", "There is no such dead letter.")
+
+const (
+	// firstPause is also the lease on a running task, so it outlasts a call to PayPal.
+	firstPause = 30 * time.Second
+	maxPause   = time.Hour
+	// maxAttempts gives a passing failure about three days to pass.
+	maxAttempts = 80
+	atOnce      = 16
+)
+
+// Task is a piece of work. It has either a due time or, as a dead letter, a time of death.
+type Task struct {
+	ID        string    `firestore:"id"`
+	Kind      string    `firestore:"kind"`
+	Payload   string    `firestore:"payload"`
+	OrderID   string    `firestore:"order_id,omitempty"`
+	CreatedAt time.Time `firestore:"created_at"`
+	Attempts  int       `firestore:"attempts,omitempty"`
+	Replays   int       `firestore:"replays,omitempty"`
+	Cause     string    `firestore:"cause,omitempty"`
+	Due       time.Time `firestore:"due,omitempty"`
+	DiedAt    time.Time `firestore:"died_at,omitempty"`
+}
+
+// Tasks holds waiting tasks and dead letters.
+var Tasks = store.NewCollection[Task]("tasks")
+
+// NewTask makes a task whose ID derives from its contents, so that a repeat is the same task.
+func NewTask(kind, orderID string, payload any) Task {
+	text, _ := json.Marshal(payload)
+	return Task{ID: store.Digest(kind, string(text)), Kind: kind, Payload: string(text), OrderID: orderID}
+}
+
+// Scheduled is the task as it is first stored.
+func (t Task) Scheduled(now time.Time) Task {
+	t.CreatedAt, t.Due = now, now
+	return t
+}
+
+// Add queues a task as part of a change that happens only once.
+func Add(tx *store.Tx, task Task) { Tasks.Add(tx, task.ID, task.Scheduled(tx.Now)) }
+
+var (
+	// ErrLasting, wrapped in a handler's error, makes the task a dead letter at once.
+	ErrLasting = errors.New("needs an operator")
+	// ErrWaiting, wrapped in a handler's error, has the task tried again for as long as it takes.
+	ErrWaiting = errors.New("still waiting")
+)
+
+// Queue runs tasks. Any number of instances may run the same tasks.
+type Queue struct {
+	store    *store.Store
+	log      *slog.Logger
+	handlers map[string]func(context.Context, Task) error
+}
+
+// New makes a queue without handlers.
+func New(s *store.Store, log *slog.Logger) *Queue {
+	return &Queue{s, log, map[string]func(context.Context, Task) error{}}
+}
+
+// Handle sets the handler of a kind of task, before the queue is used. It may run more than once
+// for one task, even at the same time.
+func Handle[P any](q *Queue, kind string, handle func(context.Context, Task, P) error) {
+	q.handlers[kind] = func(ctx context.Context, task Task) error {
+		var payload P
+		if err := json.Unmarshal([]byte(task.Payload), &payload); err != nil {
+			return fmt.Errorf("%w: %w", ErrLasting, err)
+		}
+		return handle(ctx, task, payload)
+	}
+}
+
+// Submit stores a task and tries it at once. It fails only if the task may not have been stored.
+func (q *Queue) Submit(ctx context.Context, task Task) error {
+	stored, err := store.Run(ctx, q.store, []store.Key{Tasks.Key(task.ID)}, func(tx *store.Tx) (Task, error) {
+		if earlier, found := Tasks.Get(tx, task.ID); found {
+			return earlier, nil
+		}
+		return Tasks.Put(tx, task.ID, task.Scheduled(tx.Now).leased(tx.Now)), nil
+	})
+	if err == nil {
+		_ = q.Attempt(ctx, stored)
+	}
+	return err
+}
+
+// RunDue tries each task that is due, or with all set, each that is not dead.
+func (q *Queue) RunDue(ctx context.Context, all bool) (finished int, err error) {
+	return Tasks.Each(ctx, q.store, store.Due(q.store.Now(), all), atOnce, func(seen Task) error {
+		task, err := q.update(ctx, seen.ID, func(tx *store.Tx, task Task) (Task, bool) {
+			return task.leased(tx.Now), task.Due.Equal(seen.Due)
+		})
+		if err != nil || task.ID == "" {
+			return err
+		}
+		return q.Attempt(ctx, task)
+	})
+}
+
+// Replay gives a dead letter a new life and tries it at once. It returns the task unless that
+// finished it.
+func (q *Queue) Replay(ctx context.Context, id string) (left Task, found bool, err error) {
+	dead, found, err := Tasks.Read(ctx, q.store, id)
+	if err != nil {
+		return left, false, err
+	}
+	if !found || dead.DiedAt.IsZero() {
+		return left, false, ErrUnknown
+	}
+	task, err := q.update(ctx, id, func(tx *store.Tx, task Task) (Task, bool) {
+		task.DiedAt, task.Attempts, task.Replays = time.Time{}, 0, dead.Replays+1
+		return task.leased(tx.Now), true
+	})
+	if err != nil || task.ID == "" {
+		return left, false, err
+	}
+	_ = q.Attempt(ctx, task)
+	return Tasks.Read(ctx, q.store, id)
+}
+
+// DeadLetters lists the tasks that need an operator, newest first.
+func (q *Queue) DeadLetters(ctx context.Context, cursor string, limit int) (store.Page[Task], error) {
+	return Tasks.Page(ctx, q.store, store.Query{OrderBy: "died_at", Descending: true, Spread: true}, cursor, limit)
+}
+
+// Attempt runs a stored task, records how it went, and gives the handler's error.
+func (q *Queue) Attempt(ctx context.Context, task Task) error {
+	cause := fmt.Errorf("%w: this version has no handler for %q", ErrLasting, task.Kind)
+	if handle := q.handlers[task.Kind]; handle != nil {
+		cause = handle(ctx, task)
+	}
+	if cause == nil {
+		return store.Do(ctx, q.store, []store.Key{Tasks.Key(task.ID)}, func(tx *store.Tx) error {
+			if _, found := Tasks.Get(tx, task.ID); found {
+				Tasks.Delete(tx, task.ID)
+			}
+			return nil
+		})
+	}
+	dead := errors.Is(cause, ErrLasting) || task.Attempts >= maxAttempts && !errors.Is(cause, ErrWaiting)
+	if dead {
+		q.log.ErrorContext(ctx, "task became a dead letter", "task_id", task.ID, "kind", task.Kind, "order_id", task.OrderID, "error", cause)
+	}
+	_, err := q.update(ctx, task.ID, func(tx *store.Tx, task Task) (Task, bool) {
+		task.Cause = strings.ToValidUTF8(cause.Error(), "")
+		if dead {
+			task.Due, task.DiedAt = time.Time{}, tx.Now
+		}
+		return task, true
+	})
+	return errors.Join(cause, err)
+}
+
+// update edits a task. It gives the zero Task if the task is gone or edit declines.
+func (q *Queue) update(ctx context.Context, id string, edit func(*store.Tx, Task) (Task, bool)) (Task, error) {
+	return store.Run(ctx, q.store, []store.Key{Tasks.Key(id)}, func(tx *store.Tx) (Task, error) {
+		if task, found := Tasks.Get(tx, id); found {
+			if task, ok := edit(tx, task); ok {
+				return Tasks.Put(tx, id, task), nil
+			}
+		}
+		return Task{}, nil
+	})
+}
+
+// leased counts an attempt before it is made, so that a crash too is followed by a pause.
+func (t Task) leased(now time.Time) Task {
+	t.Due = now.Add(min(firstPause<<min(t.Attempts, 10), maxPause))
+	t.Attempts++
+	return t
+}

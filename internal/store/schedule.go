@@ -1,0 +1,157 @@
+package store
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+)
+
+const (
+	// maxRounds is how many batches of unrelated changes run at once. Later changes share the next.
+	maxRounds = 4
+	// maxBatchKeys keeps a commit far below Firestore's 10 MiB. A larger change runs alone.
+	maxBatchKeys = 1000
+	// contestedFor is how long a document is kept apart after another instance wrote it.
+	contestedFor = 5 * time.Second
+	// jitter keeps instances that met in a conflict from meeting again at once.
+	jitter = 20 * time.Millisecond
+)
+
+// scheduler groups changes into batches, such that no two batches of this instance hold the same
+// document. The changes that wait for a hot document thus become one batch of their own, and
+// unrelated changes pass them by.
+type scheduler struct {
+	run       func([]*change) (again []*change)
+	contested *lru.Cache[address, time.Time]
+
+	mu       sync.Mutex
+	holders  map[address]*batch
+	queued   []*batch // waiting for one of the maxRounds places
+	running  int
+	arrivals uint64
+}
+
+type batch struct {
+	changes   []*change
+	followers []*change // waiting for a document that this batch holds
+	held      []address
+	size      int
+	started   bool
+}
+
+func newScheduler(run func([]*change) []*change) *scheduler {
+	contested, _ := lru.New[address, time.Time](1024)
+	return &scheduler{run: run, contested: contested, holders: map[address]*batch{}}
+}
+
+func (s *scheduler) submit(c *change) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.arrivals++
+	c.arrival = s.arrivals
+	s.place(c, func() *batch {
+		if last := len(s.queued) - 1; last < 0 || !s.queued[last].takes(c) {
+			s.queued = append(s.queued, &batch{})
+		}
+		return s.queued[len(s.queued)-1]
+	})
+	s.startQueued()
+}
+
+// place puts a change in or behind the batch that holds its documents, else in the given one.
+// Its free documents are held for it meanwhile, so that a change with two hot documents cannot starve.
+func (s *scheduler) place(c *change, otherwise func() *batch) {
+	b, sole := s.holderOf(c)
+	switch {
+	case b != nil:
+	case s.isContested(c):
+		// Its conflicts must not fail the commits of unrelated changes.
+		b = &batch{}
+		s.start(b, rand.N(jitter), func() {})
+	default:
+		b = otherwise()
+	}
+	for _, key := range c.keys {
+		if !key.peekOnly && s.holders[key.address] == nil {
+			s.holders[key.address] = b
+			b.held = append(b.held, key.address)
+		}
+	}
+	if sole && b.takes(c) {
+		b.changes, b.size = append(b.changes, c), b.size+len(c.keys)
+	} else {
+		b.followers = append(b.followers, c)
+	}
+}
+
+func (b *batch) takes(c *change) bool {
+	return !b.started && (b.size == 0 || b.size+len(c.keys) <= maxBatchKeys)
+}
+
+// holderOf finds a batch that holds one of the change's documents, and whether it is the only one.
+func (s *scheduler) holderOf(c *change) (holder *batch, sole bool) {
+	for _, key := range c.keys {
+		if b := s.holders[key.address]; b != nil && !key.peekOnly {
+			if holder != nil && holder != b {
+				return holder, false
+			}
+			holder = b
+		}
+	}
+	return holder, true
+}
+
+func (s *scheduler) isContested(c *change) bool {
+	return slices.ContainsFunc(c.keys, func(key Key) bool {
+		since, found := s.contested.Peek(key.address)
+		return found && !key.peekOnly && time.Since(since) < contestedFor
+	})
+}
+
+func (s *scheduler) startQueued() {
+	for s.running < maxRounds && len(s.queued) > 0 {
+		s.running++
+		s.start(s.queued[0], 0, func() {
+			s.running--
+			s.startQueued()
+		})
+		s.queued = slices.Delete(s.queued, 0, 1)
+	}
+}
+
+// start runs a batch after a delay, until which it still takes changes.
+func (s *scheduler) start(b *batch, delay time.Duration, then func()) {
+	time.AfterFunc(delay, func() {
+		s.mu.Lock()
+		b.started = true
+		s.mu.Unlock()
+
+		again := s.run(b.changes)
+
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.handOn(b, again)
+		then()
+	})
+}
+
+// handOn frees a finished batch's documents and starts the changes that waited, oldest first.
+func (s *scheduler) handOn(b *batch, again []*change) {
+	for _, a := range b.held {
+		delete(s.holders, a)
+	}
+	waiting := slices.Concat(again, b.followers)
+	slices.SortFunc(waiting, func(x, y *change) int { return cmp.Compare(x.arrival, y.arrival) })
+	next := &batch{}
+	for _, c := range waiting {
+		s.place(c, func() *batch { return next })
+	}
+	if len(next.changes) > 0 {
+		failures := next.changes[0].failures
+		s.start(next, time.Duration(failures*failures)*rand.N(jitter), func() {})
+	}
+}
