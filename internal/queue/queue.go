@@ -9,7 +9,10 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/till/till/internal/fault"
 	"github.com/till/till/internal/store"
@@ -50,14 +53,13 @@ func NewTask(kind, orderID string, payload any) Task {
 	return Task{ID: store.Digest(kind, string(text)), Kind: kind, Payload: string(text), OrderID: orderID}
 }
 
-// Scheduled is the task as it is first stored.
-func (t Task) Scheduled(now time.Time) Task {
+func (t Task) scheduled(now time.Time) Task {
 	t.CreatedAt, t.Due = now, now
 	return t
 }
 
 // Add queues a task as part of a change that happens only once.
-func Add(tx *store.Tx, task Task) { Tasks.Add(tx, task.ID, task.Scheduled(tx.Now)) }
+func Add(tx *store.Tx, task Task) { Tasks.Add(tx, task.ID, task.scheduled(tx.Now)) }
 
 var (
 	// ErrLasting, wrapped in a handler's error, makes the task a dead letter at once.
@@ -71,11 +73,12 @@ type Queue struct {
 	store    *store.Store
 	log      *slog.Logger
 	handlers map[string]func(context.Context, Task) error
+	nudges   chan struct{}
 }
 
 // New makes a queue without handlers.
 func New(s *store.Store, log *slog.Logger) *Queue {
-	return &Queue{s, log, map[string]func(context.Context, Task) error{}}
+	return &Queue{s, log, map[string]func(context.Context, Task) error{}, make(chan struct{}, 1)}
 }
 
 // Handle sets the handler of a kind of task, before the queue is used. It may run more than once
@@ -96,7 +99,7 @@ func (q *Queue) Submit(ctx context.Context, task Task) error {
 		if earlier, found := Tasks.Get(tx, task.ID); found {
 			return earlier, nil
 		}
-		return Tasks.Put(tx, task.ID, task.Scheduled(tx.Now).leased(tx.Now)), nil
+		return Tasks.Put(tx, task.ID, task.scheduled(tx.Now).leased(tx.Now)), nil
 	})
 	if err == nil {
 		_ = q.Attempt(ctx, stored)
@@ -104,18 +107,41 @@ func (q *Queue) Submit(ctx context.Context, task Task) error {
 	return err
 }
 
-// RunDue tries each task that is due, or with all set, each that is not dead.
-func (q *Queue) RunDue(ctx context.Context, all bool) (finished int, err error) {
-	return Tasks.Each(ctx, q.store, store.Due(q.store.Now(), all), atOnce, func(seen Task) error {
-		task, err := q.update(ctx, seen.ID, func(tx *store.Tx, task Task) (Task, bool) {
-			return task.leased(tx.Now), task.Due.Equal(seen.Due)
-		})
-		if err != nil || task.ID == "" {
+// RunDue tries each task that is due or, with all set, each that is not dead. Kinds run side by
+// side, so that a slow endpoint cannot hold up a refund. It gives the number of tasks tried, and
+// fails only for the queue's own sake: a task's failure is kept with the task.
+func (q *Queue) RunDue(ctx context.Context, all bool) (int, error) {
+	var tried atomic.Int64
+	var kinds errgroup.Group
+	for kind := range q.handlers {
+		kinds.Go(func() error {
+			_, err := Tasks.EachDue(ctx, q.store, map[string]any{"kind": kind}, all, atOnce, func(seen Task) error {
+				task, err := q.update(ctx, seen.ID, func(tx *store.Tx, task Task) (Task, bool) {
+					return task.leased(tx.Now), task.Due.Equal(seen.Due)
+				})
+				if task.ID != "" {
+					tried.Add(1)
+					_ = q.Attempt(ctx, task)
+				}
+				return err
+			})
 			return err
-		}
-		return q.Attempt(ctx, task)
-	})
+		})
+	}
+	err := kinds.Wait()
+	return int(tried.Load()), err
 }
+
+// Nudge tells whoever watches Nudges that a task may be due now.
+func (q *Queue) Nudge() {
+	select {
+	case q.nudges <- struct{}{}:
+	default:
+	}
+}
+
+// Nudges yields after any number of calls to Nudge.
+func (q *Queue) Nudges() <-chan struct{} { return q.nudges }
 
 // Replay gives a dead letter a new life and tries it at once. It returns the task unless that
 // finished it.
@@ -124,7 +150,7 @@ func (q *Queue) Replay(ctx context.Context, id string) (left Task, found bool, e
 	if err != nil {
 		return left, false, err
 	}
-	if !found || dead.DiedAt.IsZero() {
+	if !found || dead.DiedAt.IsZero() || q.handlers[dead.Kind] == nil {
 		return left, false, ErrUnknown
 	}
 	task, err := q.update(ctx, id, func(tx *store.Tx, task Task) (Task, bool) {
@@ -145,17 +171,9 @@ func (q *Queue) DeadLetters(ctx context.Context, cursor string, limit int) (stor
 
 // Attempt runs a stored task, records how it went, and gives the handler's error.
 func (q *Queue) Attempt(ctx context.Context, task Task) error {
-	cause := fmt.Errorf("%w: this version has no handler for %q", ErrLasting, task.Kind)
-	if handle := q.handlers[task.Kind]; handle != nil {
-		cause = handle(ctx, task)
-	}
+	cause := q.handlers[task.Kind](ctx, task)
 	if cause == nil {
-		return store.Do(ctx, q.store, []store.Key{Tasks.Key(task.ID)}, func(tx *store.Tx) error {
-			if _, found := Tasks.Get(tx, task.ID); found {
-				Tasks.Delete(tx, task.ID)
-			}
-			return nil
-		})
+		return q.Finish(ctx, task)
 	}
 	dead := errors.Is(cause, ErrLasting) || task.Attempts >= maxAttempts && !errors.Is(cause, ErrWaiting)
 	if dead {
@@ -169,6 +187,16 @@ func (q *Queue) Attempt(ctx context.Context, task Task) error {
 		return task, true
 	})
 	return errors.Join(cause, err)
+}
+
+// Finish removes a task whose work is done.
+func (q *Queue) Finish(ctx context.Context, task Task) error {
+	return store.Do(ctx, q.store, []store.Key{Tasks.Key(task.ID)}, func(tx *store.Tx) error {
+		if _, found := Tasks.Get(tx, task.ID); found {
+			Tasks.Delete(tx, task.ID)
+		}
+		return nil
+	})
 }
 
 // update edits a task. It gives the zero Task if the task is gone or edit declines.

@@ -38,11 +38,13 @@ func (c Collection[T]) Each(ctx context.Context, s *Store, q Query, atOnce int, 
 	return succeeded, first
 }
 
-// Due selects the documents whose "due" field has passed, or with all set, every one that has it.
-func Due(now time.Time, all bool) Query {
-	q := Query{OrderBy: "due", Spread: true}
+// EachDue is Each over the matches whose "due" field has passed or, with all set, is there at all.
+func (c Collection[T]) EachDue(ctx context.Context, s *Store, where map[string]any, all bool, atOnce int, work func(T) error) (succeeded int, err error) {
+	q := Query{Where: where, OrderBy: "due", Spread: true}
 	if !all {
-		q.Until = now.Add(time.Microsecond)
+		q.Until = s.Now().Add(time.Microsecond)
+	} else if q.At, err = s.ReadTime(ctx); err != nil { // Without a snapshot, postponed work would come round again.
+		return 0, err
 	}
-	return q
+	return c.Each(ctx, s, q, atOnce, work)
 }

@@ -24,7 +24,9 @@ const identityID = "identity"
 // another PayPal environment or merchant, so that sandbox money never buys real credits, and one
 // that holds another program's collections, whose security rules might open Till's documents too.
 func (s *Store) Bind(ctx context.Context, want Identity) (Identity, error) {
-	collections, err := fetch(ctx, func(ctx context.Context) ([]*firestore.CollectionRef, error) { return s.client.Collections(ctx).GetAll() })
+	collections, err := fetch(ctx, func(ctx context.Context) ([]*firestore.CollectionRef, error) {
+		return s.client.Collections(ctx).GetAll()
+	})
 	if err != nil {
 		return want, err
 	}
