@@ -213,3 +213,12 @@ func (s *Service) ByCapture(ctx context.Context, captureID string) (Order, bool,
 func (s *Service) ByInvoice(ctx context.Context, invoiceID string) (Order, bool, error) {
 	return Orders.First(ctx, s.Store, store.Query{Where: map[string]any{"invoice_id": invoiceID}})
 }
+
+// PaidIn is the currency of the order's payment and returns. It differs from the quoted one only
+// if the order was altered at PayPal.
+func (o Order) PaidIn() money.Currency {
+	if o.Payment != nil {
+		return o.Payment.Currency
+	}
+	return o.Terms.Currency
+}

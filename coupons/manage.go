@@ -58,7 +58,7 @@ func (s Service) Get(ctx context.Context, text string) (Coupon, error) {
 
 // Edit replaces the fields that a JSON object names, and resets those that it sets to null. The
 // count of uses is not among them.
-func (s Service) Edit(ctx context.Context, text string, patch []byte) (Coupon, error) {
+func (s Service) Edit(ctx context.Context, text, patch string) (Coupon, error) {
 	code, err := ParseCode(text)
 	if err != nil {
 		return Coupon{}, err
@@ -82,11 +82,11 @@ func (s Service) Edit(ctx context.Context, text string, patch []byte) (Coupon, e
 	})
 }
 
-func (r Rules) patched(coupon Coupon, patch []byte) (Coupon, error) {
+func (r Rules) patched(coupon Coupon, patch string) (Coupon, error) {
 	fields := map[string]json.RawMessage{}
 	current, _ := json.Marshal(coupon.Spec())
 	_ = json.Unmarshal(current, &fields)
-	if err := json.Unmarshal(patch, &fields); err != nil {
+	if err := json.Unmarshal([]byte(patch), &fields); err != nil {
 		return coupon, err
 	}
 	var spec Spec

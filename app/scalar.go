@@ -1,0 +1,123 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+
+	"github.com/till/till/internal/money"
+)
+
+// scalar is a YAML value as it was typed, so that 9.99 never passes through a float, and its line.
+type scalar struct {
+	text string
+	line int
+}
+
+func (s *scalar) UnmarshalYAML(node ast.Node) error {
+	s.line = node.GetToken().Position.Line
+	switch node := node.(type) {
+	case *ast.NullNode:
+	case *ast.LiteralNode:
+		s.text = strings.TrimSpace(node.Value.Value)
+	case ast.ScalarNode:
+		s.text = strings.TrimSpace(node.GetToken().Value)
+	default:
+		return fmt.Errorf("line %d: a single value is needed here", s.line)
+	}
+	return nil
+}
+
+func (s scalar) given() bool { return s.text != "" }
+
+func describeYAML(err error) error {
+	if at, ok := errors.AsType[yaml.Error](err); ok && at.GetToken() != nil {
+		return fmt.Errorf("line %d: %s", at.GetToken().Position.Line, at.GetMessage())
+	}
+	return err
+}
+
+// checker turns scalars into values, and collects what is wrong with them.
+type checker struct {
+	faults []error
+	// near is the line to blame for a value that is missing.
+	near int
+}
+
+func (c *checker) require(holds bool, key string, at scalar, format string, args ...any) {
+	if holds {
+		return
+	}
+	if line := cmp.Or(at.line, c.near); line > 0 {
+		key = fmt.Sprintf("line %d: %s", line, key)
+	}
+	c.faults = append(c.faults, fmt.Errorf("%s: %s", key, fmt.Sprintf(format, args...)))
+}
+
+func (c *checker) number(key string, given scalar, least, most int64) int64 {
+	number, err := strconv.ParseInt(cmp.Or(given.text, "0"), 10, 64)
+	c.require(err == nil && number >= least && number <= most, key, given, "%q is not a whole number from %d to %d, in digits alone", given.text, least, most)
+	return number
+}
+
+// decimalComma cannot be a thousands separator, which has three digits after it.
+var decimalComma = regexp.MustCompile(`^(\d+),(\d{1,2} ?%?)$`)
+
+func (s scalar) decimal() string { return decimalComma.ReplaceAllString(s.text, "$1.$2") }
+
+func (c *checker) percent(key string, given scalar) money.Percent {
+	percent, err := money.ParsePercent(cmp.Or(given.decimal(), "0"))
+	c.require(err == nil, key, given, "%v", err)
+	return percent
+}
+
+// maxPrice keeps a hundred of anything far from overflow.
+const maxPrice = 1e12
+
+var thousandsPoint = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`)
+
+func (c *checker) price(name string, given scalar) (money.Currency, money.Amount) {
+	currency, currencyErr := money.ParseCurrency(name)
+	amount, err := currency.Parse(given.decimal())
+	if err == nil && (amount <= 0 || amount > maxPrice) {
+		err = fmt.Errorf("a price is above zero and at most %s", currency.Format(maxPrice))
+	} else if thousandsPoint.MatchString(given.text) {
+		err = fmt.Errorf("in %s the point could mark decimals or thousands: write it without a thousands separator", given.text)
+	}
+	c.require(cmp.Or(currencyErr, err) == nil, "prices", given, "%v", cmp.Or(currencyErr, err))
+	return currency, amount
+}
+
+func (c *checker) dayOfYear(key string, given scalar) (time.Month, int) {
+	for _, layout := range []string{"01-02", "January 2", "2 January", "Jan 2", "2 Jan"} {
+		// 2001 has no 29 February, which cannot start every year.
+		if day, err := time.Parse("2006 "+layout, "2001 "+given.text); err == nil {
+			return day.Month(), day.Day()
+		}
+	}
+	c.require(false, key, given, `%q is not a day of the year: write the month first, as in "04-01", or "April 1"`, given.text)
+	return time.January, 1
+}
+
+func (c *checker) address(key string, given scalar) *url.URL {
+	address, err := url.Parse(given.text)
+	c.require(err == nil && address.Scheme != "" && address.Host != "", key, given, "%q is not an address such as https://app.example.com/ or myapp://checkout", given.text)
+	return cmp.Or(address, &url.URL{})
+}
+
+// webAddress allows plain HTTP only on this machine.
+func (c *checker) webAddress(key string, given scalar) string {
+	address := c.address(key, given)
+	local := address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
+	c.require(address.Host == "" || address.Scheme == "https" || address.Scheme == "http" && local, key, given, "it must start with https://")
+	return address.String()
+}

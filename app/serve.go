@@ -1,0 +1,75 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/till/till/checkout"
+)
+
+const (
+	sweepEvery = 30 * time.Second
+	// sweepBudget ends a pass before a scheduler or a proxy gives up on it. The rest stays due.
+	sweepBudget = 50 * time.Second
+	// drainTime leaves room within the 10 seconds that Cloud Run gives after SIGTERM.
+	drainTime = 8 * time.Second
+)
+
+// Serve answers requests and runs the timed work until ctx ends, and then drains.
+func (a *App) Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	ctx, stop := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop()
+	background.Go(func() { a.sweepOnTimer(ctx) })
+	background.Go(func() { a.deliverPromptly(ctx) })
+
+	web := &http.Server{Handler: handler, ReadHeaderTimeout: 5 * time.Second}
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
+	defer cancel()
+	return errors.Join(web.Shutdown(drain), web.Close())
+}
+
+// Sweep makes one bounded pass over the work that is due.
+func (a *App) Sweep(ctx context.Context, all bool) (checkout.Swept, error) {
+	ctx, cancel := context.WithTimeout(ctx, sweepBudget)
+	defer cancel()
+	return a.Checkout.Sweep(ctx, all)
+}
+
+func (a *App) sweepOnTimer(ctx context.Context) {
+	timer := time.NewTicker(sweepEvery)
+	defer timer.Stop()
+	repeat(ctx, timer.C, func() {
+		if _, err := a.Sweep(ctx, false); err != nil && ctx.Err() == nil {
+			a.Log.WarnContext(ctx, "the sweep left work undone", "error", err)
+		}
+	})
+}
+
+// deliverPromptly sends outgoing webhooks without waiting for the sweep, which catches any that it misses.
+func (a *App) deliverPromptly(ctx context.Context) {
+	repeat(ctx, a.Checkout.Queue.Nudges(), func() { _, _ = a.Checkout.Queue.RunDue(ctx, false) })
+}
+
+func repeat[T any](ctx context.Context, signals <-chan T, work func()) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals:
+			work()
+		}
+	}
+}

@@ -1,0 +1,40 @@
+// Command till is the checkout backend for credit packs: its server, its local playground and its tools.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/till/till/app"
+)
+
+type commands struct {
+	Dev   devCommand   `cmd:"" help:"Run everything on this machine, with emulators and sample data."`
+	Serve serveCommand `cmd:"" help:"Run the production server."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	line := kong.Parse(&commands{}, kong.Name("till"), kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Description("Till sells credit packs through PayPal, with coupons and referral rewards."))
+	err := line.Run()
+	stop()
+	line.FatalIfErrorf(err)
+}
+
+// open wires Till from the environment and till.yaml, as every command but dev does.
+func open(ctx context.Context, opts app.Options) (*app.App, error) {
+	settings, err := app.ReadSettings(os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	config, err := app.LoadConfig(settings.ConfigPath)
+	if err != nil {
+		return nil, err
+	}
+	return app.Open(ctx, settings, config, opts)
+}

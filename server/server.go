@@ -1,0 +1,104 @@
+// Package server is Till's HTTP API: its routes, who may call them, and how errors look.
+package server
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"firebase.google.com/go/v4/auth"
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+
+	"github.com/till/till/checkout"
+	"github.com/till/till/coupons"
+	"github.com/till/till/credits"
+)
+
+// Config is what a server stands on.
+type Config struct {
+	Checkout *checkout.Service
+	Credits  credits.Service
+	Coupons  coupons.Service
+	Auth     *auth.Client
+	Log      *slog.Logger
+	// Sweep makes one pass over all the work that runs on a timer.
+	Sweep func(ctx context.Context, all bool) (checkout.Swept, error)
+
+	AdminKeys, ServiceKeys []string
+	ReturnURLs             []*url.URL
+	// PublicURL is where buyers reach this server. Without it, each request's own host is used.
+	PublicURL string
+}
+
+// Server answers Till's routes.
+type Server struct {
+	Config
+	echo *echo.Echo
+	api  huma.API
+}
+
+// New registers every route.
+func New(config Config) *Server {
+	s := &Server{Config: config, echo: echo.New()}
+	s.echo.HTTPErrorHandler = s.writeProblem
+	s.echo.Pre(routeOnEscapedPath)
+	s.echo.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{DisablePrintStack: true}), safeHeaders, unescapeParams)
+	s.api = humaecho.NewV4(s.echo, apiConfig())
+	s.openRoutes()
+	s.orderRoutes()
+	s.accountRoutes()
+	s.creditRoutes()
+	s.couponRoutes()
+	s.operatorRoutes()
+	return s
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.echo.ServeHTTP(w, r) }
+
+func apiConfig() huma.Config {
+	config := huma.DefaultConfig("Till", "1")
+	config.Info.Description = "Checkout for credit packs, with coupons and referral rewards."
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
+	config.RejectUnknownQueryParameters = true
+	config.Transformers = []huma.Transformer{asProblem}
+	config.Components.SecuritySchemes = securitySchemes
+	return config
+}
+
+func safeHeaders(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		// Firebase Hosting would otherwise cache a 404 for ten minutes.
+		c.Response().Header().Set("Cache-Control", "no-store")
+		c.Response().Header().Set("X-Content-Type-Options", "nosniff")
+		return next(c)
+	}
+}
+
+// routeOnEscapedPath makes Echo's parameters always arrive escaped. Left alone, some do and some do not.
+func routeOnEscapedPath(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		c.Request().URL.RawPath = c.Request().URL.EscapedPath()
+		return next(c)
+	}
+}
+
+// unescapeParams also refuses the further segments that Echo lets a route's last parameter swallow.
+func unescapeParams(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) (err error) {
+		values := c.ParamValues()
+		for i, name := range c.ParamNames() {
+			if name != "*" && strings.Contains(values[i], "/") {
+				return echo.ErrNotFound
+			}
+			if values[i], err = url.PathUnescape(values[i]); err != nil {
+				return echo.ErrNotFound
+			}
+		}
+		return next(c)
+	}
+}
