@@ -2,12 +2,16 @@
 package e2e_test
 
 import (
+	"os"
 	"testing"
 
 	"github.com/till/till/tilltest"
 )
 
-func TestMain(m *testing.M) { tilltest.Main(m) }
+func TestMain(m *testing.M) {
+	tilltest.Main(m)
+	_ = os.RemoveAll(binaryDir)
+}
 
 func TestPurchaseWithCouponAndReferral(t *testing.T) {
 	shop := tilltest.NewShop(t, tilltest.Config)
