@@ -49,6 +49,7 @@ func New(config Config) *Server {
 	s.echo.Pre(routeOnEscapedPath)
 	s.echo.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{DisablePrintStack: true}), safeHeaders, unescapeParams)
 	s.api = humaecho.NewV4(s.echo, apiConfig())
+	s.serveAssets("shared")
 	s.openRoutes()
 	s.orderRoutes()
 	s.accountRoutes()
