@@ -31,6 +31,8 @@ type Config struct {
 	ReturnURLs []*url.URL
 	PublicURL  string
 	Webhooks   []notify.Endpoint
+	// AllowedOrigins is nil unless the file lists them.
+	AllowedOrigins []string
 }
 
 // configFile is till.yaml as it is written.
@@ -42,6 +44,8 @@ type configFile struct {
 	ReturnURLs []scalar      `yaml:"return_urls"`
 	PublicURL  scalar        `yaml:"public_url"`
 	Webhooks   []webhookFile `yaml:"webhooks"`
+
+	AllowedOrigins *[]scalar `yaml:"allowed_origins"`
 }
 
 type packFile struct {
@@ -101,6 +105,7 @@ func ParseConfig(text []byte) (Config, error) {
 		config.PublicURL = strings.TrimSuffix(c.webAddress("public_url", file.PublicURL), "/")
 	}
 	config.Webhooks = c.webhooks(file.Webhooks)
+	config.AllowedOrigins = c.origins(file.AllowedOrigins)
 	return config, errors.Join(c.faults...)
 }
 

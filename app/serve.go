@@ -2,13 +2,13 @@ package app
 
 import (
 	"context"
-	"errors"
 	"net"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/till/till/checkout"
+	"github.com/till/till/server"
 )
 
 const (
@@ -28,7 +28,7 @@ func (a *App) Serve(ctx context.Context, listener net.Listener, handler http.Han
 	background.Go(func() { a.sweepOnTimer(ctx) })
 	background.Go(func() { a.deliverPromptly(ctx) })
 
-	web := &http.Server{Handler: handler, ReadHeaderTimeout: 5 * time.Second}
+	web := server.NewHTTP(handler, a.Log)
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(listener) }()
 	select {
@@ -38,7 +38,10 @@ func (a *App) Serve(ctx context.Context, listener net.Listener, handler http.Han
 	}
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
 	defer cancel()
-	return errors.Join(web.Shutdown(drain), web.Close())
+	if web.Shutdown(drain) != nil {
+		a.Log.WarnContext(ctx, "stopped with requests unanswered; the sweep finishes their payments")
+	}
+	return web.Close()
 }
 
 // Sweep makes one bounded pass over the work that is due.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"firebase.google.com/go/v4/auth"
 	"firebase.google.com/go/v4/errorutils"
@@ -92,7 +93,13 @@ func (s *Server) admit(ctx context.Context, needed access, authorization string)
 	}
 }
 
+// authTimeout bounds the SDK's fetch of Google's keys, which has no timeout of its own and holds a
+// lock that every other check waits for.
+const authTimeout = 5 * time.Second
+
 func (s *Server) admitBuyer(ctx context.Context, idToken string) (caller, error) {
+	ctx, cancel := context.WithTimeout(ctx, authTimeout)
+	defer cancel()
 	token, err := s.Auth.VerifyIDToken(ctx, idToken)
 	if err != nil {
 		return caller{}, tokenRefusal(err)
@@ -103,6 +110,8 @@ func (s *Server) admitBuyer(ctx context.Context, idToken string) (caller, error)
 // admitStaff asks Firebase about revocation only for a token that would get in, so that buyers'
 // tokens cannot use up that quota.
 func (s *Server) admitStaff(ctx context.Context, needed access, idToken string) (caller, error) {
+	ctx, cancel := context.WithTimeout(ctx, authTimeout)
+	defer cancel()
 	token, err := s.Auth.VerifyIDToken(ctx, idToken)
 	if err != nil {
 		return caller{}, tokenRefusal(err)

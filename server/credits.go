@@ -91,7 +91,7 @@ type settlementInput struct {
 }
 
 func (s *Server) creditRoutes() {
-	handle(s, endpoint{access: backend, route: "POST /v1/users/{uid}/spends", id: "spend", summary: "Spend credits, or bill items once each", maxBody: largeBody}, s.spend)
+	handle(s, endpoint{access: backend, route: "POST /v1/users/{uid}/spends", id: "spend", summary: "Spend credits, or bill items once each", maxBody: largeBody, largeFor: "items"}, s.spend)
 	handle(s, endpoint{access: backend, route: "POST /v1/users/{uid}/grants", id: "grant", summary: "Give credits, once per reference"}, s.grant)
 	handle(s, endpoint{access: backend, route: "POST /v1/users/{uid}/grants/{reference}/reverse", id: "reverse-grant", summary: "Take a grant back, once"}, s.reverseGrant)
 	handle(s, endpoint{access: backend, route: "POST /v1/users/{uid}/holds", id: "hold", summary: "Reserve credits for a slow job", status: http.StatusCreated}, s.hold)

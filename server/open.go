@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
@@ -53,20 +52,19 @@ func packView(pack checkout.Pack) Pack {
 
 // receiveEvent answers 2xx only once the event is stored. Anything else makes PayPal send it again.
 func (s *Server) receiveEvent(c echo.Context) error {
-	request := c.Request()
-	body, err := io.ReadAll(http.MaxBytesReader(c.Response(), request.Body, largeBody))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return ErrTooLarge.Saying("A PayPal event has at most %d bytes.", largeBody)
-	} else if err != nil {
-		return ErrTooSlow
-	}
-	event, err := s.Checkout.PayPal.VerifyEvent(request.Context(), request.Header, body)
+	return s.lanes.events.serve(c, endpoint{maxBody: largeBody}, func(ctx context.Context, body []byte) error {
+		return s.storeEvent(ctx, c, body)
+	})
+}
+
+func (s *Server) storeEvent(ctx context.Context, c echo.Context, body []byte) error {
+	event, err := s.Checkout.PayPal.VerifyEvent(ctx, c.Request().Header, body)
 	if errors.Is(err, paypal.ErrBadSignature) {
 		return ErrSignature
 	} else if err != nil {
 		return fmt.Errorf("%w (%w)", checkout.ErrPayPalUnavailable, err)
 	}
-	if err := s.Checkout.Receive(request.Context(), event); err != nil {
+	if err := s.Checkout.Receive(ctx, event); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusOK)

@@ -116,7 +116,9 @@ func (s *Server) orderRoutes() {
 }
 
 func (s *Server) quote(ctx context.Context, who caller, in *struct{ Body Basket }) (Quote, error) {
-	quote, err := s.Checkout.Quote(ctx, who.buyer, in.Body.asked())
+	quote, err := tryCodes(ctx, s, who, in.Body.Codes, func() (checkout.Quote, error) {
+		return s.Checkout.Quote(ctx, who.buyer, in.Body.asked())
+	})
 	return Quote{priceView(quote.Terms), quote.Debt}, err
 }
 
@@ -131,8 +133,10 @@ func (s *Server) createOrder(ctx context.Context, who caller, in *createOrderInp
 	if err := cmp.Or(returnErr, cancelErr); err != nil {
 		return Order{}, err
 	}
-	order, err := s.Checkout.Create(ctx, who.request(in.Key, "order", in.Body), who.buyer, checkout.Purchase{
-		Basket: in.Body.asked(), Note: credits.Note(in.Body.Note), ReturnURL: returnURL, CancelURL: cancelURL,
+	order, err := tryCodes(ctx, s, who, in.Body.Codes, func() (checkout.Order, error) {
+		return s.Checkout.Create(ctx, who.request(in.Key, "order", in.Body), who.buyer, checkout.Purchase{
+			Basket: in.Body.asked(), Note: credits.Note(in.Body.Note), ReturnURL: returnURL, CancelURL: cancelURL,
+		})
 	})
 	return orderView(order), err
 }

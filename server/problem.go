@@ -1,15 +1,20 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
 
 	"github.com/till/till/internal/fault"
+	"github.com/till/till/internal/store"
 )
 
 const problemType = "application/problem+json"
@@ -22,6 +27,7 @@ var (
 	ErrTooLarge  = fault.New(http.StatusRequestEntityTooLarge, "request_too_large", "The request body is too large.")
 	ErrTooSlow   = fault.New(http.StatusRequestTimeout, "request_too_slow", "The request body did not arrive in time.")
 	ErrMediaType = fault.New(http.StatusUnsupportedMediaType, "unsupported_media_type", "Send the body as application/json.")
+	ErrTimedOut  = fault.Unavailable("request_timed_out", "The request took too long. Please try again.")
 	ErrNotJSON   = fault.New(http.StatusBadRequest, "malformed_body", "The request body is not valid JSON.")
 )
 
@@ -31,6 +37,8 @@ type Problem struct {
 	Status int    `json:"status"`
 	Code   string `json:"code" doc:"Stable, for programs to act on."`
 	Detail string `json:"detail" doc:"A sentence fit to show a buyer."`
+
+	retryAfter int
 }
 
 func (p *Problem) Error() string { return p.Detail }
@@ -44,8 +52,8 @@ func (p *Problem) ContentType(string) string { return problemType }
 // GetHeaders says when to try again, or how to sign in.
 func (p *Problem) GetHeaders() http.Header {
 	switch p.Status {
-	case http.StatusServiceUnavailable:
-		return http.Header{"Retry-After": {"1"}}
+	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
+		return http.Header{"Retry-After": {strconv.Itoa(max(p.retryAfter, 1))}}
 	case http.StatusUnauthorized:
 		return http.Header{"Www-Authenticate": {"Bearer"}}
 	default:
@@ -63,13 +71,25 @@ func (s *Server) problemOf(ctx context.Context, err error) *Problem {
 	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
 		known = faultOfStatus(routing.Code)
 	}
-	if known == nil {
-		known = ErrInternal
+	if known == nil && ctx.Err() != nil {
+		known = ErrTimedOut
 	}
-	if known.Status >= http.StatusInternalServerError && ctx.Err() == nil {
-		s.Log.ErrorContext(ctx, "request failed", "code", known.Code, "error", err)
+	problem := newProblem(cmp.Or(known, ErrInternal))
+	if refusal, ok := errors.AsType[tooSoon](err); ok {
+		problem.retryAfter = refusal.seconds
 	}
-	return newProblem(known)
+	// A caller who hung up is no fault, and a line for each shed request would add to the load.
+	if problem.Status >= http.StatusInternalServerError && !errors.Is(ctx.Err(), context.Canceled) && !errors.Is(err, store.ErrBusy) {
+		s.Log.ErrorContext(ctx, "request failed", "code", problem.Code, "error", err)
+	}
+	return problem
+}
+
+func recoverPanics() echo.MiddlewareFunc {
+	return middleware.RecoverWithConfig(middleware.RecoverConfig{
+		DisableStackAll: true,
+		LogErrorFunc:    func(_ echo.Context, err error, stack []byte) error { return fmt.Errorf("panic: %w\n%s", err, stack) },
+	})
 }
 
 func (s *Server) writeProblem(err error, c echo.Context) {

@@ -6,17 +6,12 @@ import (
 	"net/http"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
 
 	"github.com/till/till/internal/fault"
 	"github.com/till/till/internal/store"
-)
-
-const (
-	smallBody = 64 << 10
-	largeBody = 1 << 20
 )
 
 // endpoint describes a route. One that names no access is closed to everyone.
@@ -29,6 +24,10 @@ type endpoint struct {
 	// mayBeOpen adds the answer 202, for work whose outcome is not known yet.
 	mayBeOpen bool
 	maxBody   int64
+	// largeFor names the field without which a body has only the usual limit, whatever maxBody says.
+	largeFor string
+	// timeout replaces workTimeout for a route that takes long, such as an export.
+	timeout time.Duration
 }
 
 // reply wraps every JSON body.
@@ -75,29 +74,13 @@ func (s *Server) operation(e endpoint) huma.Operation {
 		Tags: []string{e.access.String()}, Security: e.access.security(),
 		DefaultStatus: cmp.Or(e.status, http.StatusOK), MaxBodyBytes: cmp.Or(e.maxBody, smallBody),
 		Responses:   map[string]*huma.Response{"default": s.response("A problem.", problemType, reflect.TypeFor[Problem]())},
-		Middlewares: huma.Middlewares{s.guard(e.access)},
+		Middlewares: huma.Middlewares{s.guard(e)},
 	}
 }
 
 func (s *Server) response(description, contentType string, body reflect.Type) *huma.Response {
 	schema := s.api.OpenAPI().Components.Schemas.Schema(body, true, "")
 	return &huma.Response{Description: description, Content: map[string]*huma.MediaType{contentType: {Schema: schema}}}
-}
-
-type callerKey struct{}
-
-// guard lets a caller in before the body is read.
-func (s *Server) guard(needed access) func(huma.Context, func(huma.Context)) {
-	return func(ctx huma.Context, next func(huma.Context)) {
-		c := humaecho.UnwrapV4(ctx)
-		who, err := s.admit(ctx.Context(), needed, ctx.Header("Authorization"))
-		if err != nil {
-			s.writeProblem(err, c)
-			return
-		}
-		who.host = ctx.Host()
-		next(huma.WithValue(ctx, callerKey{}, who))
-	}
 }
 
 // ErrKeyRequired keeps a retry from moving money or credits twice.

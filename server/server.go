@@ -12,7 +12,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
 	"github.com/labstack/echo/v4"
-	"github.com/labstack/echo/v4/middleware"
 
 	"github.com/till/till/checkout"
 	"github.com/till/till/coupons"
@@ -33,6 +32,8 @@ type Config struct {
 	ReturnURLs             []*url.URL
 	// PublicURL is where buyers reach this server. Without it, each request's own host is used.
 	PublicURL string
+	// AllowedOrigins are the sites whose pages may call the buyers' routes.
+	AllowedOrigins []string
 }
 
 // Server answers Till's routes.
@@ -40,14 +41,19 @@ type Server struct {
 	Config
 	echo *echo.Echo
 	api  huma.API
+
+	lanes         lanes
+	pace, guesses *rateLimit
 }
 
 // New registers every route.
 func New(config Config) *Server {
-	s := &Server{Config: config, echo: echo.New()}
+	s := &Server{Config: config, echo: echo.New(), lanes: newLanes()}
+	s.pace = newRateLimit(requestBurst, requestEvery, ErrRateLimited, config.Checkout.Store.Now)
+	s.guesses = newRateLimit(guessBurst, guessEvery, ErrTooManyGuesses, config.Checkout.Store.Now)
 	s.echo.HTTPErrorHandler = s.writeProblem
 	s.echo.Pre(routeOnEscapedPath)
-	s.echo.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{DisablePrintStack: true}), safeHeaders, unescapeParams)
+	s.echo.Use(recoverPanics(), safeHeaders, crossOrigin(config.AllowedOrigins), unescapeParams)
 	s.api = humaecho.NewV4(s.echo, apiConfig())
 	s.serveAssets("shared")
 	s.openRoutes()
@@ -66,6 +72,7 @@ func apiConfig() huma.Config {
 	config.Info.Description = "Checkout for credit packs, with coupons and referral rewards."
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
 	config.RejectUnknownQueryParameters = true
+	config.Formats = map[string]huma.Format{"application/json": shallowJSON, "json": shallowJSON}
 	config.Transformers = []huma.Transformer{asProblem}
 	config.Components.SecuritySchemes = securitySchemes
 	return config

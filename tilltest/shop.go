@@ -26,6 +26,7 @@ import (
 	"github.com/till/till/emulator/authemu"
 	"github.com/till/till/emulator/firestoreemu"
 	"github.com/till/till/emulator/paypalemu"
+	"github.com/till/till/server"
 )
 
 // Config is a small till.yaml. It ends inside the referral block, so that a test can add to that too.
@@ -119,7 +120,7 @@ func (s *Shop) AddInstance() *Instance {
 	log := slog.New(slog.NewTextHandler(s.T.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
 	instance.App, err = app.Open(context.Background(), settings, config, app.Options{Log: log, Now: s.PayPal.Now, Dial: instance.Tap.DialOptions()})
 	s.Must(err)
-	web.Config.Handler = instance.App.Handler()
+	web.Config = server.NewHTTP(instance.App.Handler(), log)
 	web.Start()
 	instance.Stop = sync.OnceFunc(func() {
 		_ = instance.App.Close()
