@@ -37,12 +37,14 @@ type Config struct {
 	WebhookID string
 	// Timeout bounds one call, with any wait for a token. The default is 10 seconds.
 	Timeout time.Duration
+	// Transport replaces the pool of connections.
+	Transport http.RoundTripper
 }
 
 // Client is safe for concurrent use.
 type Client struct {
 	config       Config
-	pool         *http.Transport
+	pool         http.RoundTripper
 	telemetry    telemetry
 	token        atomic.Pointer[token]
 	tokenFetch   singleflight.Group
@@ -62,12 +64,15 @@ func New(config Config) (*Client, error) {
 	case config.WebhookID != "" && !validName(config.WebhookID):
 		return nil, fmt.Errorf("%q is not a PayPal webhook ID", config.WebhookID)
 	}
-	client := &Client{config: config, pool: &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		MaxIdleConnsPerHost: idleConnections,
-		IdleConnTimeout:     90 * time.Second,
-		TLSHandshakeTimeout: config.Timeout,
-	}}
+	client := &Client{config: config, pool: config.Transport}
+	if client.pool == nil {
+		client.pool = &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			MaxIdleConnsPerHost: idleConnections,
+			IdleConnTimeout:     90 * time.Second,
+			TLSHandshakeTimeout: config.Timeout,
+		}
+	}
 	if client.telemetry, err = newTelemetry(); err != nil {
 		return nil, err
 	}

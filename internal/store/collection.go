@@ -87,7 +87,7 @@ func escape(id string) string {
 
 func isEscaped(id string) bool {
 	plain, err := url.PathUnescape(id)
-	return err == nil && escape(plain) == id
+	return id == escape("") || err == nil && escape(plain) == id
 }
 
 // Digest derives a short, evenly spread ID from its parts. Different parts give different IDs.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -22,10 +23,15 @@ var errUnreachable = errors.New("no answer from Firestore")
 // which would turn an outage into a pile of waiting requests instead of prompt refusals.
 func withoutClientRetries() []grpc.DialOption {
 	relabel := func(err error) error {
-		if code := status.Code(err); code == codes.Unavailable || code == codes.ResourceExhausted {
+		switch code := status.Code(err); {
+		case code == codes.Unavailable || code == codes.ResourceExhausted:
 			return fmt.Errorf("%w: %s", errUnreachable, err.Error())
+		case code == codes.Internal && strings.Contains(err.Error(), "error while marshaling"):
+			// gRPC sent nothing, so the fault lies with the contents and not with the server.
+			return status.Error(codes.InvalidArgument, err.Error())
+		default:
+			return err
 		}
-		return err
 	}
 	return []grpc.DialOption{
 		grpc.WithChainUnaryInterceptor(func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
