@@ -7,7 +7,6 @@ import (
 	"io"
 	"regexp"
 	"strings"
-	"unicode"
 )
 
 // Writer writes CSV in which no cell is a formula.
@@ -23,7 +22,8 @@ func NewWriter(w io.Writer) *Writer { return &Writer{csv: csv.NewWriter(w)} }
 func (w *Writer) Write(cells ...string) error {
 	w.cells = w.cells[:0]
 	for _, cell := range cells {
-		w.cells = append(w.cells, defuse(cell))
+		// encoding/csv drops one carriage return before each line feed that it reads.
+		w.cells = append(w.cells, strings.ReplaceAll(defuse(cell), "\r\n", "\r\r\n"))
 	}
 	return w.csv.Write(w.cells)
 }
@@ -34,20 +34,33 @@ func (w *Writer) Flush() error {
 	return w.csv.Error()
 }
 
+const (
+	// cellStart includes a semicolon, a tab and a line break: a spreadsheet that expects another
+	// separator starts a new cell there.
+	cellStart   = `(^|[;\t\r\n])`
+	formulaSign = "-=+@＝＋－＠"
+	formula     = `('*[ "]*[` + formulaSign + `])`
+)
+
 var (
 	negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
-	// formulaStart also looks after a semicolon, a tab and a line break: a spreadsheet that expects
-	// another separator starts a new cell there.
-	formulaStart = regexp.MustCompile(`(^|[;\t\r\n])('*[ "]*[=+\-@＝＋－＠])`)
+	liveFormula    = regexp.MustCompile(cellStart + formula)
+	defusedFormula = regexp.MustCompile(cellStart + `'` + formula)
 )
 
 // defuse puts an apostrophe before whatever could start a formula. Apostrophes that stand there
 // already get one more, so that restore can tell them apart.
 func defuse(cell string) string {
-	if negativeNumber.MatchString(cell) || !strings.ContainsFunc(cell, startsFormula) {
+	if !strings.ContainsAny(cell, formulaSign) || negativeNumber.MatchString(cell) {
 		return cell
 	}
-	return formulaStart.ReplaceAllString(cell, "$1'$2")
+	return liveFormula.ReplaceAllString(cell, "$1'$2")
 }
 
-func startsFormula(r rune) bool { return r > unicode.MaxASCII || strings.ContainsRune("=+-@", r) }
+// restore undoes defuse.
+func restore(cell string) string {
+	if !strings.Contains(cell, "'") {
+		return cell
+	}
+	return defusedFormula.ReplaceAllString(cell, "$1$2")
+}
