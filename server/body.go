@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
@@ -56,6 +58,10 @@ func (e endpoint) readBody(c echo.Context, source io.Reader) ([]byte, error) {
 	}
 	if request.ContentLength > limit {
 		return nil, tooLarge(limit)
+	}
+	if e.streamsBody {
+		_ = http.NewResponseController(c.Response()).SetReadDeadline(time.Now().Add(e.timeout))
+		return nil, nil
 	}
 	body, err := io.ReadAll(io.LimitReader(source, limit+1))
 	switch {

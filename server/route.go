@@ -28,6 +28,8 @@ type endpoint struct {
 	largeFor string
 	// timeout replaces workTimeout for a route that takes long, such as an export.
 	timeout time.Duration
+	// streamsBody leaves the body, and its limit, to the handler, which has the whole timeout to read it.
+	streamsBody bool
 }
 
 // reply wraps every JSON body.

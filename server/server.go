@@ -61,6 +61,7 @@ func New(config Config) *Server {
 	s.accountRoutes()
 	s.creditRoutes()
 	s.couponRoutes()
+	s.campaignRoutes()
 	s.operatorRoutes()
 	return s
 }

@@ -13,8 +13,10 @@ import (
 )
 
 type commands struct {
-	Dev   devCommand   `cmd:"" help:"Run everything on this machine, with emulators and sample data."`
-	Serve serveCommand `cmd:"" help:"Run the production server."`
+	Dev     devCommand     `cmd:"" help:"Run everything on this machine, with emulators and sample data."`
+	Serve   serveCommand   `cmd:"" help:"Run the production server."`
+	Coupons couponsCommand `cmd:"" help:"Generate, import and export coupons."`
+	Users   usersCommand   `cmd:"" help:"Import customers."`
 }
 
 func main() {

@@ -21,6 +21,9 @@ var supported = []Currency{
 	"JPY", "MXN", "MYR", "NOK", "NZD", "PHP", "PLN", "SEK", "SGD", "THB", "TWD", "USD",
 }
 
+// Currencies lists those that PayPal takes.
+func Currencies() []Currency { return slices.Clone(supported) }
+
 // ParseCurrency accepts the currencies that PayPal takes, in any letter case.
 func ParseCurrency(text string) (Currency, error) {
 	currency := Currency(strings.ToUpper(strings.TrimSpace(text)))
