@@ -51,9 +51,7 @@ type App struct {
 
 // Open connects to the database, and refuses one that is not this shop's.
 func Open(ctx context.Context, settings Settings, config Config, opts Options) (*App, error) {
-	db, err := store.Open(ctx, store.Options{
-		Project: settings.Project, Database: config.Database, EmulatorHost: settings.FirestoreEmulator, Now: opts.Now, Dial: opts.Dial,
-	})
+	db, err := openStore(ctx, settings, config, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -69,9 +67,6 @@ func (a *App) Close() error { return a.Store.Close() }
 
 func (a *App) wire(ctx context.Context, opts Options) error {
 	settings, config := a.Settings, a.Config
-	if len(config.Webhooks) > 0 && len(settings.WebhookSecrets) == 0 {
-		return errors.New("webhooks are configured, so TILL_WEBHOOK_SECRET must be set")
-	}
 	tasks := queue.New(a.Store, a.Log)
 	outbox, err := notify.New(tasks, config.Webhooks, settings.WebhookSecrets)
 	if err != nil {
@@ -108,6 +103,12 @@ func (a *App) Handler() *server.Server {
 		Checkout: a.Checkout, Credits: a.Credits, Coupons: a.Coupons, Auth: a.Auth, Log: a.Log, Sweep: a.Sweep,
 		AdminKeys: a.Settings.AdminKeys, ServiceKeys: a.Settings.ServiceKeys, ReturnURLs: a.Config.ReturnURLs, PublicURL: a.Config.PublicURL,
 		AllowedOrigins: a.Config.origins(),
+	})
+}
+
+func openStore(ctx context.Context, settings Settings, config Config, opts Options) (*store.Store, error) {
+	return store.Open(ctx, store.Options{
+		Project: settings.Project, Database: config.Database, EmulatorHost: settings.FirestoreEmulator, Now: opts.Now, Dial: opts.Dial,
 	})
 }
 

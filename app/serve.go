@@ -21,6 +21,11 @@ const (
 
 // Serve answers requests and runs the timed work until ctx ends, and then drains.
 func (a *App) Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	gauges, err := a.watchBacklog()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = gauges.Unregister() }()
 	ctx, stop := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	defer background.Wait()

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/till/till/internal/paypal"
 )
@@ -15,6 +17,9 @@ const minKeyLength = 32
 // Settings come from the environment: where things are, and the secrets.
 type Settings struct {
 	ConfigPath, Addr, Project string
+	// MetricsAddr is where Prometheus may scrape. Without it, nothing listens.
+	MetricsAddr string
+	LogLevel    slog.Level
 
 	PayPalEnv  string
 	PayPal     paypal.Config
@@ -35,7 +40,7 @@ func ReadSettings(getenv func(string) string) (Settings, error) {
 		return get(name)
 	}
 	list := func(name string) []string {
-		return strings.FieldsFunc(get(name), func(r rune) bool { return r == ',' || r == ' ' })
+		return strings.FieldsFunc(get(name), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 	}
 	s := Settings{
 		ConfigPath: cmp.Or(get("TILL_CONFIG"), "till.yaml"), Addr: cmp.Or(get("TILL_ADDR"), "127.0.0.1:8080"), Project: need("GOOGLE_CLOUD_PROJECT"),
@@ -46,6 +51,10 @@ func ReadSettings(getenv func(string) string) (Settings, error) {
 	}
 	if get("TILL_ADDR") == "" && get("PORT") != "" {
 		s.Addr = ":" + get("PORT")
+	}
+	s.MetricsAddr = get("TILL_METRICS_ADDR")
+	if s.LogLevel.UnmarshalText([]byte(cmp.Or(get("TILL_LOG_LEVEL"), "info"))) != nil {
+		faults = append(faults, fmt.Errorf("TILL_LOG_LEVEL is %q, not debug, info, warn or error", get("TILL_LOG_LEVEL")))
 	}
 	switch s.PayPalEnv {
 	case "sandbox":

@@ -53,7 +53,7 @@ func New(config Config) *Server {
 	s.guesses = newRateLimit(guessBurst, guessEvery, ErrTooManyGuesses, config.Checkout.Store.Now)
 	s.echo.HTTPErrorHandler = s.writeProblem
 	s.echo.Pre(routeOnEscapedPath)
-	s.echo.Use(recoverPanics(), safeHeaders, crossOrigin(config.AllowedOrigins), unescapeParams)
+	s.echo.Use(s.observe, recoverPanics(), safeHeaders, crossOrigin(config.AllowedOrigins), unescapeParams)
 	s.api = humaecho.NewV4(s.echo, apiConfig())
 	s.serveAssets("shared")
 	s.openRoutes()

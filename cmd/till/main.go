@@ -13,15 +13,18 @@ import (
 )
 
 type commands struct {
+	Version kong.VersionFlag `help:"Print the version."`
+
 	Dev     devCommand     `cmd:"" help:"Run everything on this machine, with emulators and sample data."`
 	Serve   serveCommand   `cmd:"" help:"Run the production server."`
+	Doctor  doctorCommand  `cmd:"" help:"Check a deployment, and say how to mend what is wrong."`
 	Coupons couponsCommand `cmd:"" help:"Generate, import and export coupons."`
 	Users   usersCommand   `cmd:"" help:"Import customers."`
 }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	line := kong.Parse(&commands{}, kong.Name("till"), kong.BindTo(ctx, (*context.Context)(nil)),
+	line := kong.Parse(&commands{}, kong.Name("till"), kong.Vars{"version": "till " + version()}, kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Description("Till sells credit packs through PayPal, with coupons and referral rewards."))
 	err := line.Run()
 	stop()

@@ -5,22 +5,41 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime/debug"
 
 	"github.com/till/till/app"
+	"github.com/till/till/internal/telemetry"
 )
+
+// softMemoryLimit makes the collector work harder before Cloud Run's default of 512 MiB is reached.
+const softMemoryLimit = 400 << 20
 
 type serveCommand struct{}
 
 func (serveCommand) Run(ctx context.Context) error {
-	till, err := open(ctx, app.Options{Log: slog.New(slog.NewJSONHandler(os.Stderr, nil))})
+	settings, err := app.ReadSettings(os.Getenv)
+	if err != nil {
+		return err
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
+	}
+	log := telemetry.NewLogger(os.Stderr, settings.Project, settings.LogLevel)
+	slog.SetDefault(log)
+	exporter, err := telemetry.Export(ctx, settings.MetricsAddr, version(), log)
+	if err != nil {
+		return err
+	}
+	defer exporter.Close()
+	till, err := open(ctx, app.Options{Log: log})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = till.Close() }()
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", till.Settings.Addr)
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Addr)
 	if err != nil {
 		return err
 	}
-	till.Log.InfoContext(ctx, "listening", "addr", listener.Addr().String(), "paypal_env", till.Settings.PayPalEnv)
+	log.InfoContext(ctx, "listening", "addr", listener.Addr().String(), "paypal_env", settings.PayPalEnv, "version", version())
 	return till.Serve(ctx, listener, till.Handler())
 }

@@ -68,17 +68,14 @@ type Outbox struct {
 
 // New makes an outbox that signs with each of the secrets.
 func New(q *queue.Queue, endpoints []Endpoint, secrets []string) (*Outbox, error) {
-	outbox := &Outbox{queue: q, endpoints: endpoints, client: &http.Client{
+	signers, err := signersFor(endpoints, secrets)
+	if err != nil {
+		return nil, err
+	}
+	outbox := &Outbox{queue: q, endpoints: endpoints, signers: signers, client: &http.Client{
 		Timeout:       10 * time.Second,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
-	for _, secret := range secrets {
-		signer, err := standardwebhooks.NewWebhook(secret)
-		if err != nil {
-			return nil, errors.New("TILL_WEBHOOK_SECRET must be whsec_ followed by base64")
-		}
-		outbox.signers = append(outbox.signers, signer)
-	}
 	queue.Handle(q, taskKind, outbox.deliver)
 	return outbox, nil
 }
@@ -107,6 +104,9 @@ func (o *Outbox) Flush() {
 }
 
 func (o *Outbox) deliver(ctx context.Context, task queue.Task, d delivery) (err error) {
+	if len(o.signers) == 0 {
+		return fmt.Errorf("%w: TILL_WEBHOOK_SECRET is not set", queue.ErrLasting)
+	}
 	if d.Event.Data["reference"], d.Event.Data["description"], err = o.FreeText(ctx, task.OrderID); err != nil {
 		return err
 	}
