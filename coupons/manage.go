@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 	"unicode"
 
 	"github.com/till/till/internal/fault"
@@ -86,8 +87,12 @@ func (r Rules) patched(coupon Coupon, patch string) (Coupon, error) {
 	fields := map[string]json.RawMessage{}
 	current, _ := json.Marshal(coupon.Spec())
 	_ = json.Unmarshal(current, &fields)
-	if err := json.Unmarshal([]byte(patch), &fields); err != nil {
+	var edits map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(patch), &edits); err != nil {
 		return coupon, err
+	}
+	for name, value := range edits {
+		fields[strings.ToLower(name)] = value // As in every other request, a field's letter case is ignored.
 	}
 	var spec Spec
 	merged, _ := json.Marshal(fields)

@@ -89,7 +89,7 @@ func (r Rules) Parse(spec Spec) (Coupon, error) {
 		Packs:                faults.packs(spec.Packs, r.Packs),
 		MinSubtotal:          faults.amounts("min_subtotal", spec.MinSubtotal),
 		FirstPurchaseOnly:    spec.FirstPurchaseOnly,
-		UserID:               faults.text("user_id", spec.UserID),
+		UserID:               faults.user(spec.UserID),
 		CombinesWithReferral: spec.CombinesWithReferral,
 		Disabled:             spec.Disabled,
 	}
@@ -163,6 +163,15 @@ func (e *FieldErrors) text(field, text string) string {
 		e.note(field, errors.New("it must be text of at most 255 characters"))
 	}
 	return strings.TrimSpace(text)
+}
+
+// user refuses a blank ID, which would open one user's coupon to everyone.
+func (e *FieldErrors) user(text string) string {
+	userID := e.text("user_id", text)
+	if userID == "" && text != "" {
+		e.note("user_id", errors.New("it is blank: name a user, or leave it out"))
+	}
+	return userID
 }
 
 func (e *FieldErrors) percent(number float64) money.Percent {

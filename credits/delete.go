@@ -23,6 +23,9 @@ func (s Service) DeleteAccount(ctx context.Context, userID string) error {
 	}
 	theirs := store.Query{Where: map[string]any{"user_id": userID}}
 	_, holdsErr := Holds.Each(ctx, s.Store, theirs, atOnce, func(seen Hold) error {
+		if seen.Status != HoldOpen && seen.Reference == "" && seen.Description == "" {
+			return nil
+		}
 		_, err := s.changeHold(ctx, userID, seen.ID, func(tx *store.Tx, hold Hold) (Hold, error) {
 			hold.Reference, hold.Description = "", ""
 			return Holds.Put(tx, hold.ID, hold).close(tx, HoldReleased), nil

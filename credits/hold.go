@@ -67,15 +67,18 @@ func (s Service) Hold(ctx context.Context, request idempotency.Request, userID s
 				Reference: note.Reference, Description: note.Description,
 			}).ID, nil
 		})
+		if err != nil {
+			return HoldState{}, err
+		}
 		hold, _ := Holds.Get(tx, id)
-		return HoldState{hold, AccountOf(tx, userID)}, err
+		return HoldState{hold, AccountOf(tx, userID)}, nil
 	})
 }
 
 // Settle spends up to what the hold holds, all of it if credits is nil, and frees the rest. The
 // credits were set aside for this, so it goes through even if a refund has emptied the account since.
 func (s Service) Settle(ctx context.Context, userID, id string, credits *Amount) (HoldState, error) {
-	return s.changeHold(ctx, userID, id, func(tx *store.Tx, hold Hold) (Hold, error) {
+	state, err := s.changeHold(ctx, userID, id, func(tx *store.Tx, hold Hold) (Hold, error) {
 		spent := hold.Credits
 		if credits != nil {
 			spent = *credits
@@ -84,7 +87,7 @@ func (s Service) Settle(ctx context.Context, userID, id string, credits *Amount)
 		case hold.Status == HoldSettled && hold.Spent == spent:
 			return hold, nil
 		case hold.Status == HoldExpired || hold.Status == HoldOpen && !tx.Now.Before(hold.ExpiresAt):
-			return hold, ErrHoldExpired
+			return hold.close(tx, HoldExpired), nil // A refusal here would undo the closing.
 		case hold.Status != HoldOpen:
 			return hold, ErrHoldClosed
 		case spent > hold.Credits:
@@ -97,6 +100,10 @@ func (s Service) Settle(ctx context.Context, userID, id string, credits *Amount)
 		hold.Spent = spent
 		return hold.close(tx, HoldSettled), nil
 	})
+	if err == nil && state.Hold.Status == HoldExpired {
+		return state, ErrHoldExpired
+	}
+	return state, err
 }
 
 // Release frees a hold without spending it.

@@ -44,20 +44,25 @@ func Reward(tx *store.Tx, terms Terms, year int, share Share) Movement {
 	if terms.First {
 		standing.Buyers++
 	}
-	return standing.move(tx, terms.Tiers, share)
+	return standing.record(tx, terms.Tiers, share)
 }
 
 // Adjust changes an order's share, in the year in which it was paid and under its own tiers.
 func Adjust(tx *store.Tx, terms Terms, year int, by Share) Movement {
-	return standingOf(tx, terms.Referrer, year).move(tx, terms.Tiers, by)
+	return standingOf(tx, terms.Referrer, year).record(tx, terms.Tiers, by)
 }
 
-func (s Standing) move(tx *store.Tx, tiers Tiers, by Share) Movement {
+func (s Standing) record(tx *store.Tx, tiers Tiers, by Share) Movement {
+	moved := s.move(tiers, by)
+	Standings.Put(tx, StandingID(s.UserID, s.Year), s)
+	return moved
+}
+
+func (s *Standing) move(tiers Tiers, by Share) Movement {
 	before, after := s.Volume, s.Volume+by.Volume
 	// After a change of tiers the fall can exceed what the year earned, which is all there is to take.
 	tiered := max(tiers.Earned(after)-tiers.Earned(before), -s.Tiered)
 	s.Volume, s.Tiered, s.Earned = after, s.Tiered+tiered, s.Earned+tiered+by.Flat
-	Standings.Put(tx, StandingID(s.UserID, s.Year), s)
 	return Movement{s.Year, before, after, by.Flat, tiered, tiers.Bands(min(before, after), max(before, after))}
 }
 

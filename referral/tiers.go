@@ -40,11 +40,13 @@ func (t Tiers) Bands(low, high Volume) (bands []Band) {
 
 // Earned is the reward for a year's volume: each band at its own rate, rounded down once.
 func (t Tiers) Earned(volume Volume) int64 {
-	var scaled int64
+	const whole = int64(money.Whole)
+	var exact, fractions int64 // Kept apart, so that no product overflows.
 	for _, band := range t.Bands(0, volume) {
-		scaled += int64(band.Volume) * int64(band.Percent)
+		exact += int64(band.Volume) / whole * int64(band.Percent)
+		fractions += int64(band.Volume) % whole * int64(band.Percent)
 	}
-	return scaled / int64(money.Whole)
+	return exact + fractions/whole
 }
 
 // Around gives the tier that a running total is in and the one after it. Either may be nil.
