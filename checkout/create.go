@@ -32,7 +32,7 @@ func (s *Service) Create(ctx context.Context, request idempotency.Request, buyer
 		ID: freePrefix + request.ID, UserID: buyer.ID, Status: Created, Terms: terms,
 		Reference: purchase.Note.Reference, Description: purchase.Note.Description,
 	}
-	keys := []store.Key{request.Key()}
+	keys := []store.Key{request.Key(), credits.Accounts.Key(buyer.ID).PeekOnly()}
 	if terms.Total() == 0 {
 		keys = append(keys, order.claimKeys("")...)
 	} else if err := s.createAtPayPal(ctx, &order, purchase); err != nil {
@@ -103,6 +103,10 @@ func (s *Service) createAtPayPal(ctx context.Context, order *Order, purchase Pur
 }
 
 func (s *Service) add(tx *store.Tx, order Order) (Order, error) {
+	// A deletion during the call to PayPal has missed this order, and would leave its free text behind.
+	if account, _ := credits.Accounts.Peek(tx, order.UserID); account.Deleted {
+		return Order{}, credits.ErrDeleted
+	}
 	why := cause{by: ByBuyer}
 	order.CreatedAt = tx.Now
 	order.note(tx, "created", why)
