@@ -38,7 +38,8 @@ func (s *Server) openRoutes() {
 			return List[Pack]{Data: mapped(s.Checkout.Packs, packView)}, nil
 		})
 	s.echo.GET("/openapi.json", func(c echo.Context) error { return c.JSON(http.StatusOK, s.api.OpenAPI()) })
-	s.echo.GET(returnPath, s.forwardToApp)
+	s.returnRoutes()
+	s.referenceRoutes()
 	s.echo.POST("/v1/webhooks/paypal", s.receiveEvent)
 }
 

@@ -2,9 +2,10 @@ package server
 
 import (
 	"cmp"
-	"net/http"
+	"html/template"
+	"net"
 	"net/url"
-	"slices"
+	"regexp"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -33,7 +34,15 @@ func (s *Server) payPalReturn(who caller, text string) (string, error) {
 	return cmp.Or(s.PublicURL, "https://"+who.host) + returnPath + "?to=" + url.QueryEscape(target.String()), nil
 }
 
-// forwardToApp passes the order's ID on to the deep link, under PayPal's name for it.
+var returnPage = template.Must(template.ParseFS(pages, "pages/return/index.html"))
+
+func (s *Server) returnRoutes() {
+	s.echo.GET(returnPath, s.forwardToApp, pageHeaders(pagePolicy))
+	s.serveAssets("return")
+}
+
+// forwardToApp passes the order's ID on to the deep link, under PayPal's name for it. A browser may
+// refuse to open an app without a tap, so this is a page with a button rather than a redirect.
 func (s *Server) forwardToApp(c echo.Context) error {
 	target, err := s.allowedReturn(c.QueryParam("to"))
 	if err != nil {
@@ -42,21 +51,40 @@ func (s *Server) forwardToApp(c echo.Context) error {
 	query := target.Query()
 	query.Set("token", c.QueryParam("token"))
 	target.RawQuery = query.Encode()
-	return c.Redirect(http.StatusSeeOther, target.String())
+	c.Response().Header().Set("Refresh", "0; url="+target.String())
+	c.Response().Header().Set("Content-Type", echo.MIMETextHTMLCharsetUTF8)
+	return returnPage.Execute(c.Response(), template.URL(target.String()))
 }
 
 // allowedReturn accepts an address at or below one of the configured ones.
 func (s *Server) allowedReturn(text string) (*url.URL, error) {
 	target, err := url.Parse(text)
-	if err != nil || target.User != nil || target.Opaque != "" || strings.Contains(target.Path, `\`) || slices.Contains(strings.Split(target.Path, "/"), "..") {
+	if err != nil || target.User != nil || target.Opaque != "" || climbs.MatchString(target.Path) {
 		return nil, ErrReturnURL
 	}
 	for _, allowed := range s.ReturnURLs {
-		if target.Scheme == allowed.Scheme && strings.EqualFold(target.Host, allowed.Host) &&
-			strings.HasPrefix(target.Path+"/", strings.TrimSuffix(allowed.Path, "/")+"/") {
-			target.Host = allowed.Host // Folding also matches a few letters outside ASCII.
+		if target.Scheme == allowed.Scheme && sameHost(target, allowed) &&
+			strings.HasPrefix(target.EscapedPath()+"/", strings.TrimSuffix(allowed.EscapedPath(), "/")+"/") {
 			return target, nil
 		}
 	}
 	return nil, ErrReturnURL
+}
+
+// climbs matches what a browser or a server may read as a step out of a folder.
+var climbs = regexp.MustCompile(`\\|/\.\.($|[/;])`)
+
+// sameHost lets a loopback address without a port stand for every port, since development servers move.
+func sameHost(target, allowed *url.URL) bool {
+	host := target.Host
+	if IsLoopback(allowed) && allowed.Port() == "" {
+		host = strings.TrimSuffix(host, ":"+target.Port())
+	}
+	// Folding alone would also take the Kelvin sign for a K, which is longer in bytes.
+	return len(host) == len(allowed.Host) && strings.EqualFold(host, allowed.Host)
+}
+
+// IsLoopback reports whether an address names this machine, without asking DNS.
+func IsLoopback(address *url.URL) bool {
+	return strings.EqualFold(address.Hostname(), "localhost") || net.ParseIP(address.Hostname()).IsLoopback()
 }

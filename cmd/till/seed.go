@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/till/till/app"
 	"github.com/till/till/coupons"
 	"github.com/till/till/emulator/authemu"
 	"github.com/till/till/internal/idempotency"
@@ -19,22 +18,22 @@ var sampleUsers = []authemu.User{
 }
 
 var sampleCoupons = []coupons.Spec{
-	{Code: "LAUNCH20", Name: "Launch offer", PercentOff: 20, MaxUses: new(int64(100)), CombinesWithReferral: true},
-	{Code: "FIVEOFF", Name: "Five off", AmountOff: map[string]string{"USD": "5.00", "EUR": "5.00"}},
-	{Code: "FREEPACK", Name: "A pack on the house", PercentOff: 100, MaxUses: new(int64(3))},
+	{Code: "LAUNCH20", Name: "20% off, with a referral code too", PercentOff: 20, MaxUses: new(int64(100)), CombinesWithReferral: true},
+	{Code: "FIVEOFF", Name: "5 dollars or euros off", AmountOff: map[string]string{"USD": "5.00", "EUR": "5.00"}},
+	{Code: "FREEPACK", Name: "A free pack for three buyers", PercentOff: 100, MaxUses: new(int64(3))},
 	{Code: "LASTYEAR", Name: "An offer that has ended", PercentOff: 50, ExpiresAt: "2025-12-31"},
 }
 
 // seed adds the sample users and coupons. A joined emulator may have them already.
-func seed(ctx context.Context, till *app.App, users authemu.Client) error {
+func (d devShop) seed(ctx context.Context) error {
 	for _, user := range sampleUsers {
 		user.Email, user.Password = user.ID+"@example.com", samplePassword
-		if _, err := users.CreateUser(ctx, user); err != nil {
+		if _, err := d.firebase.Users(d.Settings.Project).CreateUser(ctx, user); err != nil {
 			return err
 		}
 	}
 	for _, spec := range sampleCoupons {
-		if _, err := till.Coupons.Create(ctx, idempotency.New("dev", ""), spec); err != nil && !errors.Is(err, coupons.ErrExists) {
+		if _, err := d.Coupons.Create(ctx, idempotency.New("dev", ""), spec); err != nil && !errors.Is(err, coupons.ErrExists) {
 			return err
 		}
 	}
