@@ -102,7 +102,7 @@ func (a *App) Handler() *server.Server {
 	return server.New(server.Config{
 		Checkout: a.Checkout, Credits: a.Credits, Coupons: a.Coupons, Auth: a.Auth, Log: a.Log, Sweep: a.Sweep,
 		AdminKeys: a.Settings.AdminKeys, ServiceKeys: a.Settings.ServiceKeys, ReturnURLs: a.Config.ReturnURLs, PublicURL: a.Config.PublicURL,
-		AllowedOrigins: a.Config.origins(),
+		AllowedOrigins: a.Config.origins(), Console: a.console(),
 	})
 }
 

@@ -31,6 +31,8 @@ type Config struct {
 	ReturnURLs []*url.URL
 	PublicURL  string
 	Webhooks   []notify.Endpoint
+	// FirebaseAPIKey lets staff sign in to the console. It is no secret: every Firebase web app ships it.
+	FirebaseAPIKey string
 	// AllowedOrigins is nil unless the file lists them.
 	AllowedOrigins []string
 }
@@ -44,6 +46,8 @@ type configFile struct {
 	ReturnURLs []scalar      `yaml:"return_urls"`
 	PublicURL  scalar        `yaml:"public_url"`
 	Webhooks   []webhookFile `yaml:"webhooks"`
+
+	FirebaseAPIKey scalar `yaml:"firebase_api_key"`
 
 	AllowedOrigins *[]scalar `yaml:"allowed_origins"`
 }
@@ -105,6 +109,7 @@ func ParseConfig(text []byte) (Config, error) {
 		config.PublicURL = strings.TrimSuffix(c.webAddress("public_url", file.PublicURL), "/")
 	}
 	config.Webhooks = c.webhooks(file.Webhooks)
+	config.FirebaseAPIKey = file.FirebaseAPIKey.text
 	config.AllowedOrigins = c.origins(file.AllowedOrigins)
 	return config, errors.Join(c.faults...)
 }

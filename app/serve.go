@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"sync"
@@ -53,7 +54,8 @@ func (a *App) Serve(ctx context.Context, listener net.Listener, handler http.Han
 func (a *App) Sweep(ctx context.Context, all bool) (checkout.Swept, error) {
 	ctx, cancel := context.WithTimeout(ctx, sweepBudget)
 	defer cancel()
-	return a.Checkout.Sweep(ctx, all)
+	swept, err := a.Checkout.Sweep(ctx, all)
+	return swept, errors.Join(err, a.figures().Count(ctx, all))
 }
 
 func (a *App) sweepOnTimer(ctx context.Context) {

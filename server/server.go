@@ -23,6 +23,7 @@ type Config struct {
 	Checkout *checkout.Service
 	Credits  credits.Service
 	Coupons  coupons.Service
+	Console  Console
 	Auth     *auth.Client
 	Log      *slog.Logger
 	// Sweep makes one pass over all the work that runs on a timer.
@@ -63,6 +64,7 @@ func New(config Config) *Server {
 	s.couponRoutes()
 	s.campaignRoutes()
 	s.operatorRoutes()
+	s.consoleRoutes()
 	return s
 }
 
