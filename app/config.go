@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goccy/go-yaml"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -96,8 +95,8 @@ func ParseConfig(text []byte) (Config, error) {
 		return Config{}, err
 	}
 	var file configFile
-	if err := yaml.UnmarshalWithOptions(text, &file, yaml.Strict()); err != nil {
-		return Config{}, describeYAML(err)
+	if err := decodeYAML(text, &file); err != nil {
+		return Config{}, err
 	}
 	var c checker
 	config := Config{Database: c.database(file.Database), Zone: c.zone(file.TimeZone), Packs: c.packs(file.Packs)}

@@ -6,15 +6,13 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 
 	"github.com/till/till/internal/money"
+	"github.com/till/till/internal/sheet"
 )
 
 // scalar is a YAML value as it was typed, so that 9.99 never passes through a float, and its line.
@@ -27,6 +25,8 @@ func (s *scalar) UnmarshalYAML(node ast.Node) error {
 	s.line = node.GetToken().Position.Line
 	switch node := node.(type) {
 	case *ast.NullNode:
+	case *ast.TagNode:
+		return s.UnmarshalYAML(node.Value)
 	case *ast.LiteralNode:
 		s.text = strings.TrimSpace(node.Value.Value)
 	case ast.ScalarNode:
@@ -38,13 +38,6 @@ func (s *scalar) UnmarshalYAML(node ast.Node) error {
 }
 
 func (s scalar) given() bool { return s.text != "" }
-
-func describeYAML(err error) error {
-	if at, ok := errors.AsType[yaml.Error](err); ok && at.GetToken() != nil {
-		return fmt.Errorf("line %d: %s", at.GetToken().Position.Line, at.GetMessage())
-	}
-	return err
-}
 
 // checker turns scalars into values, and collects what is wrong with them.
 type checker struct {
@@ -64,18 +57,16 @@ func (c *checker) require(holds bool, key string, at scalar, format string, args
 }
 
 func (c *checker) number(key string, given scalar, least, most int64) int64 {
-	number, err := strconv.ParseInt(cmp.Or(given.text, "0"), 10, 64)
-	c.require(err == nil && number >= least && number <= most, key, given, "%q is not a whole number from %d to %d, in digits alone", given.text, least, most)
+	number, err := sheet.Whole(cmp.Or(given.text, "0"), least, most)
+	if err != nil && !given.given() {
+		err = errors.New("it is missing")
+	}
+	c.require(err == nil, key, given, "%v", err)
 	return number
 }
 
-// decimalComma cannot be a thousands separator, which has three digits after it.
-var decimalComma = regexp.MustCompile(`^(\d+),(\d{1,2} ?%?)$`)
-
-func (s scalar) decimal() string { return decimalComma.ReplaceAllString(s.text, "$1.$2") }
-
 func (c *checker) percent(key string, given scalar) money.Percent {
-	percent, err := money.ParsePercent(cmp.Or(given.decimal(), "0"))
+	percent, err := sheet.Percent(cmp.Or(given.text, "0"))
 	c.require(err == nil, key, given, "%v", err)
 	return percent
 }
@@ -83,17 +74,15 @@ func (c *checker) percent(key string, given scalar) money.Percent {
 // maxPrice keeps a hundred of anything far from overflow.
 const maxPrice = 1e12
 
-var thousandsPoint = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`)
-
 func (c *checker) price(name string, given scalar) (money.Currency, money.Amount) {
 	currency, currencyErr := money.ParseCurrency(name)
-	amount, err := currency.Parse(given.decimal())
+	plain, numberErr := sheet.Decimal(given.text)
+	amount, err := currency.Parse(plain)
 	if err == nil && (amount <= 0 || amount > maxPrice) {
 		err = fmt.Errorf("a price is above zero and at most %s", currency.Format(maxPrice))
-	} else if thousandsPoint.MatchString(given.text) {
-		err = fmt.Errorf("in %s the point could mark decimals or thousands: write it without a thousands separator", given.text)
 	}
-	c.require(cmp.Or(currencyErr, err) == nil, "prices", given, "%v", cmp.Or(currencyErr, err))
+	err = cmp.Or(currencyErr, numberErr, err)
+	c.require(err == nil, "prices", given, "%v", err)
 	return currency, amount
 }
 

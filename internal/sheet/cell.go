@@ -1,11 +1,14 @@
 package sheet
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/till/till/internal/money"
 )
 
 var (
@@ -30,6 +33,12 @@ var (
 // that could be read in two ways.
 func Decimal(text string) (string, error) {
 	plain := numberMarks.Replace(text)
+	if strings.HasPrefix(plain, "(") && strings.HasSuffix(plain, ")") { // An accountant's minus.
+		plain = "-" + plain[1:len(plain)-1]
+	}
+	if shortened.MatchString(plain) {
+		return "", fmt.Errorf("%.40q may have been rounded by a spreadsheet: format the column as plain numbers", text)
+	}
 	if parts := eitherMark.FindStringSubmatch(plain); parts != nil {
 		small := strings.TrimSuffix(parts[1]+"."+strings.TrimRight(parts[2], "0"), ".")
 		return "", fmt.Errorf("%q could mean %s or %s: write it without a thousands separator, and with at most two decimals", text, parts[1]+parts[2], small)
@@ -57,6 +66,21 @@ func Whole(text string, least, most int64) (int64, error) {
 		return 0, fmt.Errorf("%.40q is not a whole number from %d to %d", text, least, most)
 	}
 	return number, nil
+}
+
+// Percent reads a rate from 0 to 100, with or without its sign.
+func Percent(text string) (money.Percent, error) {
+	number, signed := strings.CutSuffix(text, "%")
+	plain, err := Decimal(cmp.Or(strings.TrimSpace(number), text))
+	if err != nil {
+		return 0, err
+	}
+	percent, err := money.ParsePercent(plain)
+	// A spreadsheet keeps 10% as 0.1, and saves that once the cell has lost its format.
+	if err == nil && !signed && percent > 0 && percent.Number() < 1 {
+		return 0, fmt.Errorf("%q could mean %s%% or %s%%: write it with its percent sign", text, percent, percent*100)
+	}
+	return percent, err
 }
 
 // YesNo reads the usual spellings of yes and no, and a spreadsheet's own in the larger languages.

@@ -99,21 +99,30 @@ func open(file io.Reader, layout Layout) (*reader, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if !bytes.Contains(start, []byte("\n")) && bytes.Contains(bytes.TrimSpace(start), []byte("\r")) {
-		return nil, Fault{Message: "the lines end in a carriage return alone, as in Excel's Macintosh format: " + saveAsUTF8}
+	var lines io.Reader = text
+	if !bytes.Contains(start, []byte("\n")) { // Excel's Macintosh format ends lines with a carriage return alone.
+		start, lines = bytes.ReplaceAll(start, []byte("\r"), []byte("\n")), returnsAsLineFeeds{text}
 	}
 	header, found := layout.findHeader(start)
 	if !found {
 		return nil, layout.noHeader(start)
 	}
 	_, _ = text.Discard(header.offset) // These bytes are in the buffer.
-	r := &reader{budget: &io.LimitedReader{R: text}, shift: header.linesAbove}
+	r := &reader{budget: &io.LimitedReader{R: lines}, shift: header.linesAbove}
 	r.csv = newCSV(r.budget, header.separator)
 	cells, err := r.record()
 	if err == nil {
 		r.columns, err = layout.columnsOf(cells, r.row)
 	}
 	return r, err
+}
+
+type returnsAsLineFeeds struct{ io.Reader }
+
+func (r returnsAsLineFeeds) Read(into []byte) (int, error) {
+	n, err := r.Reader.Read(into)
+	copy(into, bytes.ReplaceAll(into[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 func (r *reader) record() ([]string, error) {
