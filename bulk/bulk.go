@@ -6,6 +6,7 @@ import (
 	"context"
 	"sync"
 
+	"firebase.google.com/go/v4/auth"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/till/till/coupons"
@@ -16,6 +17,8 @@ import (
 type Service struct {
 	Store *store.Store
 	Rules coupons.Rules
+	// Auth is needed only to import users.
+	Auth *auth.Client
 }
 
 // Options say how a job runs.

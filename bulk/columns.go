@@ -1,12 +1,10 @@
 package bulk
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/till/till/coupons"
-	"github.com/till/till/internal/money"
 	"github.com/till/till/internal/sheet"
 )
 
@@ -92,16 +90,7 @@ func writeLimit(limit *int64) string {
 }
 
 func readPercent(text string) (float64, error) {
-	number, signed := strings.CutSuffix(text, "%")
-	plain, err := sheet.Decimal(strings.TrimSpace(number))
-	if err != nil {
-		return 0, err
-	}
-	percent, err := money.ParsePercent(plain)
-	// A spreadsheet keeps 10% as 0.1, and saves that once the cell has lost its format.
-	if err == nil && !signed && percent > 0 && percent.Number() < 1 {
-		err = fmt.Errorf("%q could mean %s%% or %s%%: write it with its percent sign", text, percent, percent*100)
-	}
+	percent, err := sheet.Percent(text)
 	return percent.Number(), err
 }
 

@@ -66,7 +66,7 @@ func (s Service) ExportCoupons(ctx context.Context, to io.Writer, campaign strin
 func (s Service) ImportCoupons(ctx context.Context, file io.Reader, opts Options) (Report, error) {
 	names := exportHeader()
 	layout := sheet.Layout{Required: names[:1], Optional: append(names[1:], "currency"), Unlisted: currencyColumns()}
-	return s.importFile(ctx, file, format{layout, func(row *sheet.Row) step { return s.planCoupon(row, opts.Overwrite) }}, opts)
+	return s.importFile(ctx, file, format{layout: layout, plan: func(row *sheet.Row) step { return s.planCoupon(row, opts.Overwrite) }}, opts)
 }
 
 // couponRow is a row whose cells can all be read. What it means depends on the stored coupon.

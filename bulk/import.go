@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"sync"
 
 	"github.com/till/till/internal/fault"
 	"github.com/till/till/internal/sheet"
@@ -34,6 +32,7 @@ type Report struct {
 	Updated   int           `json:"updated"`
 	Unchanged int           `json:"unchanged" doc:"Rows that Till has already."`
 	Faults    []sheet.Fault `json:"faults,omitempty" doc:"The first 100, by row."`
+	Strangers Strangers     `json:"-"`
 }
 
 // effect is what a row does to the database.
@@ -59,10 +58,9 @@ type step struct {
 type format struct {
 	layout sheet.Layout
 	plan   func(*sheet.Row) step
+	// ofUsers says that the subjects are user IDs.
+	ofUsers bool
 }
-
-// runner is store.View to try steps out, and store.Run to commit them.
-type runner func(context.Context, *store.Store, []store.Key, func(*store.Tx) (Report, error)) (Report, error)
 
 // importFile reads the file three times: to count it, to try every row against the database, and
 // to write. It works on a copy, so that what it writes is what it checked.
@@ -81,7 +79,7 @@ func (s Service) importFile(ctx context.Context, file io.Reader, f format, opts 
 	} else if err != nil {
 		return Report{}, fmt.Errorf("reading the file: %w", err)
 	}
-	report, err := s.pass(opts.begin(ctx, "checking", 0, rows), copied, f.withoutRepeats(), store.View[Report])
+	report, err := pass(opts.begin(ctx, "checking", 0, rows), copied, withoutRepeats(f), s.try(f))
 	report.DryRun, report.Rows = opts.DryRun, rows
 	switch {
 	case err != nil:
@@ -91,7 +89,7 @@ func (s Service) importFile(ctx context.Context, file io.Reader, f format, opts 
 	case opts.DryRun || report.Unchanged == rows:
 		return report, nil
 	}
-	written, err := s.pass(opts.begin(ctx, "writing", 0, rows), copied, f, store.Run[Report])
+	written, err := pass(opts.begin(ctx, "writing", 0, rows), copied, f, s.commit)
 	if report.Faults = written.Faults; err == nil && len(written.Faults) > 0 {
 		err = ErrOvertaken.Saying("Only part of the file was imported, because something changed meanwhile: %s.", written.Faults[0])
 	}
@@ -114,10 +112,10 @@ func countRows(ctx context.Context, file io.Reader, layout sheet.Layout) (rows i
 }
 
 // withoutRepeats also refuses a second row with the same subject. It keeps 16 bytes for each row.
-func (f format) withoutRepeats() format {
-	firstRow := map[[12]byte]int32{}
-	return format{f.layout, func(row *sheet.Row) step {
-		next := f.plan(row)
+func withoutRepeats(f format) format {
+	plan, firstRow := f.plan, map[[12]byte]int32{}
+	f.plan = func(row *sheet.Row) step {
+		next := plan(row)
 		sum := sha256.Sum256([]byte(next.subject))
 		if first, repeated := firstRow[[12]byte(sum[:])]; !repeated {
 			firstRow[[12]byte(sum[:])] = int32(row.Number)
@@ -125,92 +123,21 @@ func (f format) withoutRepeats() format {
 			row.Note(f.layout.Required[0], fmt.Errorf("%q is in row %d too", next.subject, first))
 		}
 		return next
-	}}
+	}
+	return f
 }
 
-// pass runs every row of the file, in batches, until it has met maxFaults.
-func (s Service) pass(stage *stage, file io.ReadSeeker, f format, run runner) (Report, error) {
-	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return Report{}, err
-	}
-	var total findings
-	var next batch
-	send := func(b batch) {
-		stage.start(len(b.steps), func(ctx context.Context) error {
-			report, err := run(ctx, s.Store, b.keys, b.apply)
-			total.add(report)
-			return err
-		})
-	}
-	for row, err := range sheet.Rows(file, f.layout) {
-		if err = cmp.Or(err, stage.ctx.Err()); err != nil {
-			return Report{}, cmp.Or(stage.batches.Wait(), err)
+// try runs a batch against the database and discards what it writes.
+func (s Service) try(f format) func(context.Context, batch) (Report, error) {
+	return func(ctx context.Context, b batch) (Report, error) {
+		report, err := store.View(ctx, s.Store, b.keys, b.apply)
+		if err == nil && f.ofUsers {
+			report.Strangers, err = s.findStrangers(ctx, b.steps)
 		}
-		if len(row.Faults) == 0 {
-			next.add(f.plan(row), row)
-		}
-		if faults := total.add(Report{Faults: row.Faults}); faults >= maxFaults {
-			break
-		}
-		if len(next.keys) >= batchKeys {
-			send(next)
-			next = batch{}
-		}
-	}
-	send(next)
-	err := stage.batches.Wait()
-	slices.SortStableFunc(total.Faults, func(a, b sheet.Fault) int { return a.Row - b.Row })
-	total.Faults = total.Faults[:min(len(total.Faults), maxFaults)]
-	return total.Report, err
-}
-
-// batch is the rows that share a commit.
-type batch struct {
-	steps []step
-	keys  []store.Key
-}
-
-func (b *batch) add(planned step, row *sheet.Row) {
-	if len(row.Faults) == 0 {
-		planned.row = row.Number
-		b.steps, b.keys = append(b.steps, planned), append(b.keys, planned.keys...)
+		return report, err
 	}
 }
 
-func (b batch) apply(tx *store.Tx) (report Report, _ error) {
-	for _, each := range b.steps {
-		effect, faults := each.apply(tx)
-		for _, found := range faults {
-			found.Row = each.row
-			report.Faults = append(report.Faults, found)
-		}
-		switch effect {
-		case created:
-			report.Created++
-		case updated:
-			report.Updated++
-		case unchanged:
-			report.Unchanged++
-		}
-	}
-	return report, nil
-}
-
-// findings sums the reports of batches that run at once.
-type findings struct {
-	mu sync.Mutex
-	Report
-}
-
-func (f *findings) add(part Report) (faults int) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.Created, f.Updated, f.Unchanged = f.Created+part.Created, f.Updated+part.Updated, f.Unchanged+part.Unchanged
-	f.Faults = append(f.Faults, part.Faults...)
-	return len(f.Faults)
-}
-
-// faultIn is the refusal of a step.
-func faultIn(column, format string, args ...any) []sheet.Fault {
-	return []sheet.Fault{{Column: column, Message: fmt.Sprintf(format, args...)}}
+func (s Service) commit(ctx context.Context, b batch) (Report, error) {
+	return store.Run(ctx, s.Store, b.keys, b.apply)
 }

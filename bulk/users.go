@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/till/till/checkout"
 	"github.com/till/till/coupons"
@@ -33,7 +32,7 @@ const (
 
 // ImportUsers brings an existing shop's customers over, each with one opening entry.
 func (s Service) ImportUsers(ctx context.Context, file io.Reader, opts Options) (Report, error) {
-	return s.importFile(ctx, file, format{userLayout, func(row *sheet.Row) step {
+	return s.importFile(ctx, file, format{layout: userLayout, ofUsers: true, plan: func(row *sheet.Row) step {
 		c := readCustomer(row)
 		return step{subject: c.userID, keys: c.keys(), apply: c.open}
 	}}, opts)
@@ -61,8 +60,8 @@ func readCustomer(row *sheet.Row) customer {
 }
 
 func checkUserID(id string) error {
-	if id == "" || utf8.RuneCountInString(id) > 128 || strings.ContainsFunc(id, unicode.IsControl) {
-		return fmt.Errorf("%.40q is not a Firebase user ID, which is one line of 1 to 128 characters", id)
+	if id == "" || len(id) > 128 || strings.ContainsFunc(id, unicode.IsControl) {
+		return fmt.Errorf("%.40q is not a Firebase user ID, which is one line of 1 to 128 bytes", id)
 	}
 	return sheet.Intact(id)
 }

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"os"
 	"reflect"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -38,6 +40,17 @@ type generateInput struct {
 	Body   bulk.Campaign
 }
 
+// Resolve is for huma.
+func (in *generateInput) Resolve(ctx huma.Context) []error {
+	in.DryRun = in.DryRun || isBareFlag(ctx, "dry_run")
+	return nil
+}
+
+// isBareFlag sees ?dry_run without a value, which huma takes for its absence.
+func isBareFlag(ctx huma.Context, name string) bool {
+	return slices.Contains(strings.Split(ctx.URL().RawQuery, "&"), name)
+}
+
 type exportCouponsInput struct {
 	Campaign string `query:"campaign" maxLength:"255" doc:"Only this campaign's coupons."`
 }
@@ -52,6 +65,7 @@ type importCouponsInput struct {
 func (in *importCouponsInput) Resolve(ctx huma.Context) []error {
 	c := humaecho.UnwrapV4(ctx)
 	in.file = uploadedFile{http.MaxBytesReader(c.Response(), c.Request().Body, maxFile)}
+	in.DryRun, in.Overwrite = in.DryRun || isBareFlag(ctx, "dry_run"), in.Overwrite || isBareFlag(ctx, "overwrite")
 	return nil
 }
 

@@ -27,7 +27,7 @@ func runJob[R any](ctx context.Context, opts bulk.Options, job func(bulk.Service
 		defer bar.clear()
 		opts.Progress = bar.show
 	}
-	result, err = job(bulk.Service{Store: till.Store, Rules: till.Coupons.Rules}, opts)
+	result, err = job(bulk.Service{Store: till.Store, Rules: till.Coupons.Rules, Auth: till.Auth}, opts)
 	if err != nil && ctx.Err() != nil {
 		err = errors.New("interrupted: run the same command again to finish")
 	}
@@ -70,6 +70,9 @@ func (f fileToImport) run(ctx context.Context, importFile importer, overwrite bo
 	})
 	for _, fault := range report.Faults {
 		fmt.Fprintln(os.Stderr, fault)
+	}
+	if unknown := report.Strangers; unknown.Count > 0 {
+		fmt.Fprintf(os.Stderr, "Firebase Auth does not know %d of the user IDs. The first is %q, in row %d.\n", unknown.Count, unknown.FirstID, unknown.FirstRow)
 	}
 	switch {
 	case errors.Is(err, bulk.ErrFaulty):
