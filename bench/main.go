@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"runtime/pprof"
 	"time"
 
@@ -30,6 +31,8 @@ type commands struct {
 const firestoreLatency = 10 * time.Millisecond
 
 func main() {
+	// The load generator and two emulators share this heap, and should take as little CPU as they can.
+	debug.SetGCPercent(400)
 	var line commands
 	parsed := kong.Parse(&line)
 	parsed.FatalIfErrorf(run(parsed, line.Profile))

@@ -49,7 +49,7 @@ func (o Order) claimKeys(payer string) []store.Key {
 	if o.Terms.Coupon != "" {
 		keys = append(keys, o.couponUse(payer).Keys()...)
 	}
-	if o.Terms.firstOnly() && payer != "" {
+	if payer != "" { // Even if the claim does not need it: then settlement has nothing left to read.
 		keys = append(keys, Payers.Key(payer))
 	}
 	if o.Terms.referred() {

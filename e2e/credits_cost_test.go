@@ -28,11 +28,12 @@ func fillLedger(shop *tilltest.Shop, userID string, entries int) {
 }
 
 func measureLedgerCost(shop *tilltest.Shop, userID, key string) ledgerCost {
-	start := shop.Tap.Counts()
-	shop.Backend().Key(key).Post(tilltest.UserPath(userID)+"/spends", `{"credits": 1}`).Want(http.StatusOK)
-	spent := shop.Tap.Counts()
-	shop.Backend().Get(tilltest.UserPath(userID) + "/ledger?limit=5").Want(http.StatusOK)
-	return ledgerCost{spent.Sub(start).Reads, shop.Tap.Counts().Sub(spent).Reads}
+	fresh := shop.AddInstance() // It has seen no document that could spare it a read.
+	start := fresh.Tap.Counts()
+	shop.Backend().At(fresh).Key(key).Post(tilltest.UserPath(userID)+"/spends", `{"credits": 1}`).Want(http.StatusOK)
+	spent := fresh.Tap.Counts()
+	shop.Backend().At(fresh).Get(tilltest.UserPath(userID) + "/ledger?limit=5").Want(http.StatusOK)
+	return ledgerCost{spent.Sub(start).Reads, fresh.Tap.Counts().Sub(spent).Reads}
 }
 
 func TestSpendAndLedgerPageCostTheSameOnALongLedger(t *testing.T) {

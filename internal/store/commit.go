@@ -3,10 +3,10 @@ package store
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
-	"cloud.google.com/go/firestore"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/metric"
 	"google.golang.org/grpc/codes"
@@ -30,7 +30,9 @@ type change struct {
 	arrival  uint64
 	pending  outcome   // its answer, if the commit succeeds
 	added    []address // what it created without reading
-	lost     documents // what its last round read, if that round met a conflict
+	lost     documents // what its last round knew, if that round met a conflict
+	wary     bool      // its next round guesses nothing
+	losses   int
 	failures int
 }
 
@@ -42,34 +44,53 @@ type outcome struct {
 // commit runs one round: one read, each change in turn, one commit. It answers the changes that
 // are finished and returns those that must run again.
 func (s *Store) commit(changes []*change) (again []*change) {
-	// A change that may have landed stays in, so that its neighbours are decided as they were before.
-	changes = slices.DeleteFunc(changes, func(c *change) bool { return c.ctx.Err() != nil && (c.failures == 0 || c.lost != nil) })
-	var keys []Key
-	for _, c := range changes {
-		keys = append(keys, c.keys...)
-	}
-	known, err := s.load(context.Background(), keys)
+	changes = slices.DeleteFunc(changes, (*change).abandoned)
+	known, err := s.gather(changes)
 	if err != nil {
 		return s.fail(changes, err)
 	}
 	var awaiting []*change
 	for _, c := range changes {
-		s.noteContested(c, known)
+		s.explainLoss(c, known)
 		tx := &Tx{Now: s.Now(), keys: c.keys, documents: known, writes: map[address]any{}}
 		c.pending = tx.run(c.apply)
 		switch {
 		case len(tx.missing) > 0:
-			c.keys = append(c.keys, tx.missing...)
-			again = append(again, c)
-		case len(tx.writes) == 0 && !tx.unsettled:
+			c.keys, again = append(c.keys, tx.missing...), append(again, c)
+		case tx.restsOnGuess():
+			c.wary, again = true, append(again, c)
+		case !tx.needsCommit():
 			c.done <- c.pending
 		default:
-			tx.publish()
-			c.added = slices.DeleteFunc(tx.relied, func(a address) bool { return !known[a].assumed })
-			awaiting = append(awaiting, c)
+			c.added, awaiting = tx.publish(), append(awaiting, c)
 		}
 	}
 	return append(again, s.conclude(awaiting, known, s.write(known))...)
+}
+
+// abandoned drops a change whose caller has gone. One whose commit may yet land stays for a few
+// rounds, so that its neighbours are decided as they were before.
+func (c *change) abandoned() bool {
+	return c.ctx.Err() != nil && (c.failures == 0 || c.losses > maxFailures)
+}
+
+// gather reads the changes' documents, apart from those that it can guess.
+func (s *Store) gather(changes []*change) (documents, error) {
+	guesses := documents{}
+	var unknown []Key
+	for _, c := range changes {
+		for _, key := range c.keys {
+			if guess := s.memory.guess(key); guess != nil && !c.wary {
+				guesses[key.address] = guess
+			} else {
+				unknown = append(unknown, key)
+			}
+		}
+		c.wary = false
+	}
+	read, err := s.load(context.Background(), unknown)
+	maps.Copy(guesses, read)
+	return guesses, err
 }
 
 // conclude acts on what the commit reported.
@@ -84,8 +105,9 @@ func (s *Store) conclude(changes []*change, known documents, err error) (again [
 		}
 	case codes.FailedPrecondition, codes.AlreadyExists, codes.NotFound, codes.Aborted:
 		conflicts.Add(context.Background(), 1)
+		contested := slices.ContainsFunc(changes, s.isContested)
 		for _, c := range changes {
-			c.lose(known)
+			c.lose(known, contested)
 		}
 		return changes
 	case codes.InvalidArgument:
@@ -93,7 +115,7 @@ func (s *Store) conclude(changes []*change, known documents, err error) (again [
 	default:
 		for _, c := range changes {
 			if c.failures++; c.failures < maxFailures {
-				again = append(again, c)
+				c.wary, again = true, append(again, c)
 			} else {
 				c.done <- outcome{err: unavailable(err)}
 			}
@@ -114,10 +136,13 @@ func (s *Store) fail(changes []*change, err error) (again []*change) {
 	return nil
 }
 
-// lose prepares a change for the round after a conflict. If nothing that it read turns out to have
-// moved, the cause may be a document that it added, so that is read too.
-func (c *change) lose(known documents) {
-	if c.lost != nil {
+// lose prepares a change for the round after a conflict. Firestore does not say which document
+// moved. A contested one is the likely cause, and reading only that keeps the next try short. If
+// that does not help, everything is read, in the end even what the change meant to add unread.
+func (c *change) lose(known documents, contested bool) {
+	c.losses++
+	c.wary = !contested || c.losses%4 == 0
+	if c.wary && c.losses > 1 {
 		for _, a := range c.added {
 			c.keys = append(c.keys, Key{address: a})
 		}
@@ -125,54 +150,14 @@ func (c *change) lose(known documents) {
 	c.lost = known
 }
 
-// noteContested finds the documents that another instance wrote during the change's last round.
-func (s *Store) noteContested(c *change, known documents) {
-	lost := c.lost
-	if lost == nil {
-		return
-	}
+// explainLoss finds the documents that another instance wrote during the change's last round.
+func (s *Store) explainLoss(c *change, known documents) {
 	for _, key := range c.keys {
-		if before := lost[key.address]; !key.peekOnly && before != nil && !before.version.Equal(known[key.address].version) {
-			s.writer.contested.Add(key.address, time.Now())
-			c.lost = nil
+		if before := c.lost[key.address]; before != nil && !key.peekOnly && !before.version.Equal(known[key.address].version) {
+			s.memory.contested.Add(key.address, time.Now())
 		}
 	}
+	c.lost = nil
 }
 
-// write commits every document that was written or relied on, each under the version that was read.
-func (s *Store) write(known documents) error {
-	// RunTransaction would add a round trip, and sleeps for up to a second after each conflict.
-	batch := s.client.Batch() //nolint:staticcheck // The client's only atomic commit without read locks.
-	changed := false
-	for a, d := range known {
-		if d.guarded {
-			changed = d.addTo(batch, a, s.ref(a)) || changed
-		}
-	}
-	if !changed {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
-	defer cancel()
-	_, err := batch.Commit(ctx)
-	return err
-}
-
-// addTo reports whether the document is written, not merely guarded.
-func (d *document) addTo(batch *firestore.WriteBatch, a address, ref *firestore.DocumentRef) bool { //nolint:staticcheck // See write.
-	unmoved := firestore.LastUpdateTime(d.version)
-	switch exists := !d.version.IsZero(); {
-	case !exists && d.value != nil:
-		batch.Create(ref, a.contents(d.value))
-	case !exists:
-		// The client has no "must not exist" check on its own, so create it and take it back.
-		batch.Create(ref, map[string]any{}).Delete(ref)
-	case d.err != nil:
-	case d.value == nil:
-		batch.Delete(ref, unmoved)
-	default:
-		// Writing the same format version changes nothing, and so keeps the document's update time.
-		batch.Update(ref, append(a.kind.updates(d.stored, d.value), firestore.Update{Path: "v", Value: Format}), unmoved)
-	}
-	return d.written
-}
+func (s *Store) isContested(c *change) bool { return slices.ContainsFunc(c.keys, s.memory.isContested) }

@@ -118,7 +118,13 @@ func (r *reader) next() *sharedRead {
 }
 
 func (s *Store) load(ctx context.Context, keys []Key) (documents, error) {
-	return s.loadWith(ctx, keys, s.client.GetAll)
+	known, err := s.loadWith(ctx, keys, s.client.GetAll)
+	for a, d := range known {
+		if err == nil && d.err == nil {
+			s.memory.note(a, d.version, d.stored)
+		}
+	}
+	return known, err
 }
 
 func (s *Store) loadWith(ctx context.Context, keys []Key, getAll func(context.Context, []*firestore.DocumentRef) ([]*firestore.DocumentSnapshot, error)) (documents, error) {

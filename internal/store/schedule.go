@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 const (
@@ -15,8 +13,6 @@ const (
 	maxRounds = 4
 	// maxBatchKeys keeps a commit far below Firestore's 10 MiB. A larger change runs alone.
 	maxBatchKeys = 1000
-	// contestedFor is how long a document is kept apart after another instance wrote it.
-	contestedFor = 5 * time.Second
 	// jitter keeps instances that met in a conflict from meeting again at once.
 	jitter = 20 * time.Millisecond
 )
@@ -25,8 +21,8 @@ const (
 // document. The changes that wait for a hot document thus become one batch of their own, and
 // unrelated changes pass them by.
 type scheduler struct {
-	run       func([]*change) (again []*change)
-	contested *lru.Cache[address, time.Time]
+	run         func([]*change) (again []*change)
+	isContested func(*change) bool
 
 	mu       sync.Mutex
 	holders  map[address]*batch
@@ -41,11 +37,6 @@ type batch struct {
 	held      []address
 	size      int
 	started   bool
-}
-
-func newScheduler(run func([]*change) []*change) *scheduler {
-	contested, _ := lru.New[address, time.Time](1024)
-	return &scheduler{run: run, contested: contested, holders: map[address]*batch{}}
 }
 
 func (s *scheduler) submit(c *change) {
@@ -103,13 +94,6 @@ func (s *scheduler) holderOf(c *change) (holder *batch, sole bool) {
 		}
 	}
 	return holder, true
-}
-
-func (s *scheduler) isContested(c *change) bool {
-	return slices.ContainsFunc(c.keys, func(key Key) bool {
-		since, found := s.contested.Peek(key.address)
-		return found && !key.peekOnly && time.Since(since) < contestedFor
-	})
 }
 
 func (s *scheduler) startQueued() {

@@ -48,6 +48,7 @@ type Store struct {
 	client  *firestore.Client
 	now     func() time.Time
 	waiting atomic.Int64
+	memory  memory
 	writer  *scheduler
 	reader  reader
 }
@@ -62,11 +63,11 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to Firestore: %w", err)
 	}
-	s := &Store{client: client, now: opts.Now}
+	s := &Store{client: client, now: opts.Now, memory: newMemory()}
 	if s.now == nil {
 		s.now = time.Now
 	}
-	s.writer = newScheduler(s.commit)
+	s.writer = &scheduler{run: s.commit, isContested: s.isContested, holders: map[address]*batch{}}
 	return s, nil
 }
 

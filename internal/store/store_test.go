@@ -339,3 +339,20 @@ func TestClearedFieldsLeaveTheirIndexAndNewerFormatsAreRefused(t *testing.T) {
 		t.Errorf("a change to a newer format got %v", err)
 	}
 }
+
+func TestNothingIsAnsweredFromAStaleMemory(t *testing.T) {
+	s := newInstance(t)
+	other := s.another()
+	for name, look := range map[string]func(tx *Tx, id string) counter{
+		"reads":            func(tx *Tx, id string) counter { c, _ := counters.Get(tx, id); return c },
+		"reads and writes": func(tx *Tx, id string) counter { c, _ := counters.Get(tx, id); return counters.Put(tx, id, c) },
+		"peeks and writes": func(tx *Tx, id string) counter { c, _ := counters.Peek(tx, id); return markers.Put(tx, id, c) },
+	} {
+		s.put(counter{ID: name, N: 1})
+		other.put(counter{ID: name, N: 2})
+		got, err := Run(t.Context(), s.Store, []Key{counters.Key(name), markers.Key(name)}, func(tx *Tx) (counter, error) { return look(tx, name), nil })
+		if got.N != 2 || err != nil {
+			t.Errorf("a change that %s saw %d (error %v), want the other instance's 2", name, got.N, err)
+		}
+	}
+}

@@ -20,7 +20,7 @@ type document struct {
 	value   any  // as the round's earlier changes left it
 	written bool // value is not committed yet
 	guarded bool // the commit must fail if the stored document has moved
-	assumed bool // never read: taken to be absent
+	guessed bool // not read: taken from memory
 }
 
 type documents map[address]*document
@@ -35,6 +35,7 @@ type Tx struct {
 	documents documents
 	writes    map[address]any
 	relied    []address
+	guesses   []address
 	missing   []Key
 	unsettled bool // it saw a write that is not committed yet
 	err       error
@@ -85,7 +86,7 @@ func (c Collection[T]) Peek(tx *Tx, id string) (T, bool) {
 // Put creates or replaces a document, and gives the value back.
 func (c Collection[T]) Put(tx *Tx, id string, value T) T {
 	tx.read(c.Key(id))
-	tx.writes[address{c.kind, id}] = &value
+	tx.writes[address{c.kind, id}] = clone.Clone(&value)
 	return value
 }
 
@@ -93,10 +94,11 @@ func (c Collection[T]) Put(tx *Tx, id string, value T) T {
 func (c Collection[T]) Add(tx *Tx, id string, value T) {
 	a := address{c.kind, id}
 	if known := tx.documents[a]; tx.writes[a] != nil || known != nil && (known.value != nil || known.err != nil) {
+		tx.read(c.Key(id).PeekOnly())
 		tx.err = fmt.Errorf("%s exists already", a)
 	}
 	tx.relied = append(tx.relied, a)
-	tx.writes[a] = &value
+	tx.writes[a] = clone.Clone(&value)
 }
 
 // Delete removes a document if it exists.
@@ -128,6 +130,9 @@ func (tx *Tx) read(key Key) any {
 	if !key.peekOnly {
 		tx.relied = append(tx.relied, key.address)
 	}
+	if known.guessed {
+		tx.guesses = append(tx.guesses, key.address)
+	}
 	tx.unsettled = tx.unsettled || known.written
 	return known.value
 }
@@ -149,15 +154,25 @@ func (tx *Tx) run(apply func(*Tx) (any, error)) (out outcome) {
 	return out
 }
 
-// publish shows the change's work to the changes after it, and to the commit.
-func (tx *Tx) publish() {
+// needsCommit reports whether the change's answer is not true yet.
+func (tx *Tx) needsCommit() bool { return len(tx.writes) > 0 || tx.unsettled }
+
+// restsOnGuess reports whether the change saw a guess that no commit would confirm.
+func (tx *Tx) restsOnGuess() bool {
+	return slices.ContainsFunc(tx.guesses, func(a address) bool { return !tx.needsCommit() || !slices.Contains(tx.relied, a) })
+}
+
+// publish shows the change's work to the changes after it, and to the commit. It gives the
+// documents that the change added unread.
+func (tx *Tx) publish() (added []address) {
 	for _, a := range tx.relied {
 		if tx.documents[a] == nil {
-			tx.documents[a] = &document{assumed: true}
+			tx.documents[a], added = &document{}, append(added, a)
 		}
 		tx.documents[a].guarded = true
 	}
 	for a, value := range tx.writes {
 		tx.documents[a].value, tx.documents[a].written = value, true
 	}
+	return added
 }
