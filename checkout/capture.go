@@ -179,7 +179,8 @@ func (s *Service) charge(ctx context.Context, order Order, by Actor) (Order, err
 		now.await(tx, "outcome unknown", why)
 		return true, nil
 	})
-	if storeErr == nil && after.Status != Capturing {
+	// Another request's refusal may have left the order created, but says nothing about this one.
+	if storeErr == nil && after.Status != Capturing && after.Status != Created {
 		return after, nil
 	}
 	return order, errors.Join(errUndecided, err, storeErr)

@@ -117,13 +117,33 @@ func (s *Service) OrderPaidBy(ctx context.Context, captureID string, by Actor) (
 }
 
 func (s *Service) followReturn(ctx context.Context, event paypal.Event, kind ReturnKind) error {
-	if event.CaptureID != "" {
-		// Another shop's reversal must not become our dead letter.
-		if _, ours, err := s.OrderPaidBy(ctx, event.CaptureID, ByWebhook); err != nil || !ours {
-			return err
+	if event.CaptureID == "" {
+		return s.FollowReturn(ctx, event.ResourceID, kind, ByWebhook)
+	}
+	// Another shop's reversal must not become our dead letter.
+	order, ours, err := s.OrderPaidBy(ctx, event.CaptureID, ByWebhook)
+	if err != nil || !ours {
+		return err
+	}
+	err = s.FollowReturn(ctx, event.ResourceID, kind, ByWebhook)
+	if kind == Reversal && paypal.IsNotFound(err) {
+		err = s.followListedReversal(ctx, order.ID, event.ResourceID)
+	}
+	return queue.About(order.ID, err)
+}
+
+// followListedReversal looks among an order's refunds for a reversal that cannot be read by itself.
+func (s *Service) followListedReversal(ctx context.Context, orderID, id string) error {
+	remote, err := s.PayPal.GetOrder(ctx, orderID)
+	if err != nil {
+		return err
+	}
+	for _, listed := range remote.Refunds {
+		if listed.ID == id {
+			return s.recordReturn(ctx, listed, Reversal, ByWebhook)
 		}
 	}
-	return s.FollowReturn(ctx, event.ResourceID, kind, ByWebhook)
+	return fmt.Errorf("%w: PayPal's API shows no reversal %s", errUnconfirmed, id)
 }
 
 // FollowReturn books a refund or a reversal as PayPal's API reports it. While it is pending, the
@@ -133,13 +153,17 @@ func (s *Service) FollowReturn(ctx context.Context, id string, kind ReturnKind, 
 	if err != nil {
 		return fmt.Errorf("reading %s %s: %w", kind, id, err)
 	}
+	return s.recordReturn(ctx, remote, kind, by)
+}
+
+func (s *Service) recordReturn(ctx context.Context, remote paypal.Refund, kind ReturnKind, by Actor) error {
 	if remote.CaptureID == "" {
-		return fmt.Errorf("%w: PayPal names no capture for %s %s", errUnconfirmed, kind, id)
+		return fmt.Errorf("%w: PayPal names no capture for %s %s", errUnconfirmed, kind, remote.ID)
 	}
 	news := returnOf(remote, kind)
 	ours, err := s.recordOn(ctx, remote.CaptureID, remote.Currency, news, cause{by, remote.DebugID})
 	if err == nil && ours && news.Status == Waiting {
-		return fmt.Errorf("%w: %s %s is pending at PayPal", queue.ErrWaiting, kind, id)
+		return fmt.Errorf("%w: %s %s is pending at PayPal", queue.ErrWaiting, kind, remote.ID)
 	}
 	return err
 }
@@ -169,6 +193,9 @@ func (s *Service) recordOn(ctx context.Context, captureID string, currency money
 	switch {
 	case err != nil || !ours:
 		return ours, err
+	case order.Verdict == "" && order.Payment != nil && order.Payment.Status == Waiting:
+		// An open dispute can hold a payment for weeks.
+		return true, fmt.Errorf("%w: the payment of order %s is pending", queue.ErrWaiting, order.ID)
 	case order.Verdict == "":
 		return true, fmt.Errorf("order %s is not settled yet", order.ID)
 	case currency != "" && currency != order.Payment.Currency:

@@ -74,7 +74,14 @@ func (s *Service) lookAtPending(ctx context.Context, order Order, by Actor) (Ord
 	if err != nil {
 		return order, payPalUnavailable(err)
 	}
-	return s.conclude(ctx, order, paypal.Order{Capture: &capture, DebugID: capture.DebugID}, by)
+	var remote paypal.Order
+	if capture.Paid() { // It may have been refunded already, and only the order lists refunds.
+		if remote, err = s.PayPal.GetOrder(ctx, order.ID); err != nil && !paypal.IsNotFound(err) {
+			return order, payPalUnavailable(err)
+		}
+	}
+	remote.Capture, remote.DebugID = &capture, capture.DebugID
+	return s.conclude(ctx, order, remote, by)
 }
 
 // noteUnpaid records a capture that is pending or was denied. A pending one keeps the order's claim.

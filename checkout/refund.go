@@ -89,7 +89,8 @@ func (s *Service) Refund(ctx context.Context, request idempotency.Request, id st
 
 // Refundable is the money that has neither gone back nor is on its way back.
 func (o Order) Refundable() money.Amount {
-	if o.Verdict == "" || o.Payment == nil {
+	// A rejected payment without an automatic refund went to another merchant.
+	if _, refunding := o.refundFor(automatic); o.Payment == nil || o.Verdict != Granted && !refunding {
 		return 0
 	}
 	left := o.Payment.Amount - o.Returned()

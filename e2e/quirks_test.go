@@ -24,6 +24,7 @@ func TestPurchaseRefundAndChargebackUnderEachQuirk(t *testing.T) {
 		"negative reversals":    {NegativeReversals: true},
 		"unreadable reversals":  {ReversalsUnreadable: true},
 		"reversals in order":    {ReversalsInOrder: true},
+		"reversals only listed": {ReversalsInOrder: true, ReversalsUnreadable: true},
 		"dispute pends capture": {DisputePendsCapture: true},
 		"sparse webhooks":       {SparseWebhooks: true},
 		"declined event":        {DeclinedEvent: true},
@@ -63,7 +64,11 @@ func TestPurchaseRefundAndChargebackUnderEachQuirk(t *testing.T) {
 			shop.Admin().Key("k").Post(refundPath(id), `{"amount": "1.80"}`).Want(http.StatusOK)
 			wantAfterEvents(55, 10)
 
-			if !quirks.ReversalsUnreadable {
+			if quirks.ReversalsUnreadable && !quirks.ReversalsInOrder {
+				if letters := deadLettersOf(shop); len(letters) != 2 {
+					t.Errorf("the dead letters are %+v, want both copies of the reversal", letters)
+				}
+			} else {
 				wantQueueEmpty(shop)
 			}
 			wantAtPayPal(shop, id, discountedPrice, 450)

@@ -68,6 +68,21 @@ var (
 	ErrWaiting = errors.New("still waiting")
 )
 
+type orderError struct {
+	error
+	orderID string
+}
+
+func (e orderError) Unwrap() error { return e.error }
+
+// About has a handler's error, if there is one, name the order that its task turned out to concern.
+func About(orderID string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return orderError{err, orderID}
+}
+
 // Queue runs tasks. Any number of instances may run the same tasks.
 type Queue struct {
 	store    *store.Store
@@ -181,6 +196,9 @@ func (q *Queue) Attempt(ctx context.Context, task Task) error {
 	}
 	_, err := q.update(ctx, task.ID, func(tx *store.Tx, task Task) (Task, bool) {
 		task.Cause = strings.ToValidUTF8(cause.Error(), "")
+		if about, named := errors.AsType[orderError](cause); named {
+			task.OrderID = about.orderID
+		}
 		if dead {
 			task.Due, task.DiedAt = time.Time{}, tx.Now
 		}
