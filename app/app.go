@@ -23,6 +23,7 @@ import (
 	"github.com/till/till/internal/paypal"
 	"github.com/till/till/internal/queue"
 	"github.com/till/till/internal/store"
+	"github.com/till/till/reconcile"
 	"github.com/till/till/server"
 )
 
@@ -42,11 +43,12 @@ type App struct {
 	Config   Config
 	Log      *slog.Logger
 
-	Store    *store.Store
-	Auth     *auth.Client
-	Checkout *checkout.Service
-	Credits  credits.Service
-	Coupons  coupons.Service
+	Store     *store.Store
+	Auth      *auth.Client
+	Checkout  *checkout.Service
+	Credits   credits.Service
+	Coupons   coupons.Service
+	Reconcile *reconcile.Service
 }
 
 // Open connects to the database, and refuses one that is not this shop's.
@@ -67,6 +69,9 @@ func (a *App) Close() error { return a.Store.Close() }
 
 func (a *App) wire(ctx context.Context, opts Options) error {
 	settings, config := a.Settings, a.Config
+	if err := notify.CheckSecrets(config.signedFor(), settings.WebhookSecrets); err != nil {
+		return err
+	}
 	tasks := queue.New(a.Store, a.Log)
 	outbox, err := notify.New(tasks, config.Webhooks, settings.WebhookSecrets)
 	if err != nil {
@@ -89,6 +94,9 @@ func (a *App) wire(ctx context.Context, opts Options) error {
 		Store: a.Store, PayPal: client, Queue: tasks, Outbox: outbox, Log: a.Log, Packs: config.Packs, Programme: config.Programme,
 		MerchantID: settings.MerchantID, InvoicePrefix: "till-" + identity.Shop + "-", UserExists: userExists(a.Auth),
 	})
+	a.Reconcile = &reconcile.Service{
+		Store: a.Store, Checkout: a.Checkout, Zone: config.Zone, Participants: config.Participants, Deadline: config.ProofDeadline,
+	}
 	a.Credits = credits.Service{Store: a.Store}
 	a.Coupons = coupons.Service{Store: a.Store, Rules: coupons.Rules{Zone: config.Zone}}
 	for _, pack := range config.Packs {
@@ -102,7 +110,7 @@ func (a *App) Handler() *server.Server {
 	return server.New(server.Config{
 		Checkout: a.Checkout, Credits: a.Credits, Coupons: a.Coupons, Auth: a.Auth, Log: a.Log, Sweep: a.Sweep,
 		AdminKeys: a.Settings.AdminKeys, ServiceKeys: a.Settings.ServiceKeys, ReturnURLs: a.Config.ReturnURLs, PublicURL: a.Config.PublicURL,
-		AllowedOrigins: a.Config.origins(), Console: a.console(),
+		AllowedOrigins: a.Config.origins(), Console: a.console(), Reconcile: a.Reconcile,
 	})
 }
 

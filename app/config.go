@@ -18,6 +18,7 @@ import (
 	"github.com/till/till/credits"
 	"github.com/till/till/internal/money"
 	"github.com/till/till/internal/notify"
+	"github.com/till/till/reconcile"
 	"github.com/till/till/referral"
 )
 
@@ -34,6 +35,9 @@ type Config struct {
 	FirebaseAPIKey string
 	// AllowedOrigins is nil unless the file lists them.
 	AllowedOrigins []string
+
+	Participants  []reconcile.Participant
+	ProofDeadline time.Duration
 }
 
 // configFile is till.yaml as it is written.
@@ -49,6 +53,9 @@ type configFile struct {
 	FirebaseAPIKey scalar `yaml:"firebase_api_key"`
 
 	AllowedOrigins *[]scalar `yaml:"allowed_origins"`
+
+	Participants  []participantFile `yaml:"participants"`
+	ProofDeadline scalar            `yaml:"proof_deadline"`
 }
 
 type packFile struct {
@@ -110,6 +117,7 @@ func ParseConfig(text []byte) (Config, error) {
 	config.Webhooks = c.webhooks(file.Webhooks)
 	config.FirebaseAPIKey = file.FirebaseAPIKey.text
 	config.AllowedOrigins = c.origins(file.AllowedOrigins)
+	config.Participants, config.ProofDeadline = c.participants(file.Participants), c.proofDeadline(file.ProofDeadline)
 	return config, errors.Join(c.faults...)
 }
 

@@ -54,8 +54,10 @@ func (a *App) Serve(ctx context.Context, listener net.Listener, handler http.Han
 func (a *App) Sweep(ctx context.Context, all bool) (checkout.Swept, error) {
 	ctx, cancel := context.WithTimeout(ctx, sweepBudget)
 	defer cancel()
+	defer a.reconcileDue(ctx)
+	askErr := a.Reconcile.Ask(ctx)
 	swept, err := a.Checkout.Sweep(ctx, all)
-	return swept, errors.Join(err, a.figures().Count(ctx, all))
+	return swept, errors.Join(askErr, err, a.figures().Count(ctx, all))
 }
 
 func (a *App) sweepOnTimer(ctx context.Context) {

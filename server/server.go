@@ -16,16 +16,18 @@ import (
 	"github.com/till/till/checkout"
 	"github.com/till/till/coupons"
 	"github.com/till/till/credits"
+	"github.com/till/till/reconcile"
 )
 
 // Config is what a server stands on.
 type Config struct {
-	Checkout *checkout.Service
-	Credits  credits.Service
-	Coupons  coupons.Service
-	Console  Console
-	Auth     *auth.Client
-	Log      *slog.Logger
+	Checkout  *checkout.Service
+	Credits   credits.Service
+	Coupons   coupons.Service
+	Console   Console
+	Reconcile *reconcile.Service
+	Auth      *auth.Client
+	Log       *slog.Logger
 	// Sweep makes one pass over all the work that runs on a timer.
 	Sweep func(ctx context.Context, all bool) (checkout.Swept, error)
 
@@ -64,6 +66,7 @@ func New(config Config) *Server {
 	s.couponRoutes()
 	s.campaignRoutes()
 	s.operatorRoutes()
+	s.reconcileRoutes()
 	s.consoleRoutes()
 	return s
 }

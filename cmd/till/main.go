@@ -15,11 +15,13 @@ import (
 type commands struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
-	Dev     devCommand     `cmd:"" help:"Run everything on this machine, with emulators and sample data."`
-	Serve   serveCommand   `cmd:"" help:"Run the production server."`
-	Doctor  doctorCommand  `cmd:"" help:"Check a deployment, and say how to mend what is wrong."`
-	Coupons couponsCommand `cmd:"" help:"Generate, import and export coupons."`
-	Users   usersCommand   `cmd:"" help:"Import customers."`
+	Dev       devCommand       `cmd:"" help:"Run everything on this machine, with emulators and sample data."`
+	Serve     serveCommand     `cmd:"" help:"Run the production server."`
+	Doctor    doctorCommand    `cmd:"" help:"Check a deployment, and say how to mend what is wrong."`
+	Coupons   couponsCommand   `cmd:"" help:"Generate, import and export coupons."`
+	Users     usersCommand     `cmd:"" help:"Import customers."`
+	Orders    ordersCommand    `cmd:"" help:"Export orders."`
+	Reconcile reconcileCommand `cmd:"" help:"Compare PayPal, the orders and the books. Exits with 0 if they agree, 1 if not, 2 if it could not finish."`
 }
 
 func main() {

@@ -1,0 +1,211 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/till/till/checkout"
+	"github.com/till/till/credits"
+	"github.com/till/till/internal/queue"
+	"github.com/till/till/internal/store"
+)
+
+// fresh is the age below which a move at PayPal may still be on its way to Till's books.
+const fresh = time.Minute
+
+// secondLooks are the pauses that such a move is given to arrive, before it counts as a difference.
+var secondLooks = []time.Duration{200 * time.Millisecond, 800 * time.Millisecond, 2 * time.Second, 2 * time.Second}
+
+// examination is one order as a snapshot and PayPal show it.
+type examination struct {
+	differences
+	// order is zero if there is none.
+	order   checkout.Order
+	dossier dossier
+	// waiting means that PayPal has yet to report on something.
+	waiting  bool
+	repaired []difference
+}
+
+func (r *run) checkMovedOrders(ctx context.Context) (bool, error) {
+	return nextPage(ctx, r, checkout.Orders, r.changed("moved_at"), func(at time.Time, orders []checkout.Order) error {
+		known := map[string]checkout.Order{}
+		var ids []string
+		for _, order := range orders {
+			// An order that nobody went on with has nothing to check, unless PayPal or the journal says otherwise.
+			abandoned := order.MovedAt.IsZero() && order.Verdict == "" && order.Claim == nil && order.Status == checkout.Expired
+			if !abandoned && (!r.Place.Dated || order.CreatedAt.Before(r.To)) {
+				known[order.ID], ids = order, append(ids, order.ID)
+			}
+		}
+		return r.checkOrders(ctx, at, r.unvisited(aboutOrder, ids), known)
+	})
+}
+
+// checkWaitingOrders reaches the orders that did not move, but of which PayPal has news or owes some.
+func (r *run) checkWaitingOrders(ctx context.Context) (bool, error) {
+	return nextPage(ctx, r, dossiers, store.Query{Where: map[string]any{"look_again": true}}, func(at time.Time, waiting []dossier) error {
+		return r.checkOrderIDs(ctx, at, mapped(waiting, func(d dossier) string { return d.OrderID }))
+	})
+}
+
+func (r *run) checkOrderIDs(ctx context.Context, at time.Time, ids []string) error {
+	ids = r.unvisited(aboutOrder, ids)
+	orders, err := readAt(ctx, r.Store, checkout.Orders, at, ids)
+	if err != nil {
+		return err
+	}
+	return r.checkOrders(ctx, at, ids, orders)
+}
+
+func (r *run) checkOrders(ctx context.Context, at time.Time, ids []string, orders map[string]checkout.Order) error {
+	exams, err := r.examine(ctx, at, ids, orders)
+	if err != nil {
+		return err
+	}
+	if err := r.awaitFreshMoves(ctx, exams); err != nil {
+		return err
+	}
+	if err := r.repair(ctx, exams); err != nil {
+		return err
+	}
+	var found []difference
+	var codes, referrers []string
+	for _, exam := range exams {
+		exam.dossier = r.testify(exam)
+		found = append(found, slices.Concat(exam.repaired, exam.found, r.complaints(exam.order, exam.dossier))...)
+		codes = append(codes, exam.order.Terms.Coupon, exam.order.CouponUsed)
+		if terms := exam.order.Terms.Referral; terms != nil {
+			referrers = append(referrers, terms.Referrer)
+		}
+		if exam.waiting {
+			r.NotYetKnown++
+		}
+	}
+	r.Checked.Orders += len(exams)
+	// The findings go first: a crash in between must not leave a difference that nothing leads back to.
+	if err := r.record(ctx, found); err != nil {
+		return err
+	}
+	return cmp.Or(r.file(ctx, exams), r.checkCoupons(ctx, at, codes), r.checkReferrers(ctx, at, referrers))
+}
+
+func (r *run) examine(ctx context.Context, at time.Time, ids []string, orders map[string]checkout.Order) ([]*examination, error) {
+	filed, err := readAt(ctx, r.Store, dossiers, at, ids)
+	if err != nil {
+		return nil, err
+	}
+	return inParallel(ctx, ids, func(ctx context.Context, id string) (*examination, error) {
+		exam := &examination{differences: differences{about: aboutOrder, subject: id}, order: orders[id], dossier: filed[id]}
+		if err := r.checkBooks(ctx, at, exam); err != nil {
+			return nil, err
+		}
+		return exam, r.compareWithPayPal(ctx, exam)
+	})
+}
+
+func (r *run) checkBooks(ctx context.Context, at time.Time, exam *examination) error {
+	d, order := &exam.differences, exam.order
+	var entries []credits.Entry
+	theirs := store.Query{Where: map[string]any{"order_id": d.subject}, At: at}
+	if err := scan(ctx, r.Store, credits.Journal, theirs, func(entry credits.Entry) { entries = append(entries, entry) }); err != nil {
+		return err
+	}
+	if order.ID == "" {
+		for _, entry := range entries {
+			d.add(EntryWithoutOrder, entry.ID, "Entry %s moves %d credits for %s, but its order does not exist.", entry.ID, entry.Credits, entry.UserID)
+		}
+		return nil
+	}
+	r.checkVerdict(d, order)
+	r.checkClaim(d, order)
+	checkEntries(d, order, entries)
+	if !lacksReward(order) {
+		return nil
+	}
+	referrer := order.Terms.Referral.Referrer
+	accounts, err := readAt(ctx, r.Store, credits.Accounts, at, []string{referrer})
+	checkRewardGiven(d, order, accounts[referrer])
+	return err
+}
+
+// examineAgain replaces examinations with ones of the present.
+func (r *run) examineAgain(ctx context.Context, exams []*examination) error {
+	ids := mapped(exams, func(exam *examination) string { return exam.subject })
+	at, err := r.Store.ReadTime(ctx)
+	if err != nil {
+		return err
+	}
+	orders, err := readAt(ctx, r.Store, checkout.Orders, at, ids)
+	if err != nil {
+		return err
+	}
+	again, err := r.examine(ctx, at, ids, orders)
+	if err != nil {
+		return err
+	}
+	for i, exam := range exams {
+		*exam = *again[i]
+	}
+	return nil
+}
+
+func withDifference(exams []*examination, is func(difference) bool) []*examination {
+	return slices.DeleteFunc(slices.Clone(exams), func(exam *examination) bool { return !slices.ContainsFunc(exam.found, is) })
+}
+
+// awaitFreshMoves keeps a capture or a webhook that is under way from raising a false alarm.
+func (r *run) awaitFreshMoves(ctx context.Context, exams []*examination) error {
+	for _, pause := range secondLooks {
+		exams = withDifference(exams, func(d difference) bool { return r.Store.Now().Sub(d.movedAt) < fresh })
+		if len(exams) == 0 {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+		if err := r.examineAgain(ctx, exams); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// repair has the checkout mend what it can. A difference counts as repaired only if a new look agrees.
+func (r *run) repair(ctx context.Context, exams []*examination) error {
+	exams = withDifference(exams, func(d difference) bool { return d.repair != nil })
+	if !r.Repair || len(exams) == 0 {
+		return nil
+	}
+	before, err := inParallel(ctx, exams, func(ctx context.Context, exam *examination) ([]difference, error) {
+		for _, d := range exam.found {
+			if d.repair == nil {
+				continue
+			}
+			if err := d.repair(ctx); err != nil && !errors.Is(err, queue.ErrWaiting) {
+				r.Checkout.Log.ErrorContext(ctx, "a repair failed", "finding_id", d.ID, "order_id", d.OrderID, "error", err)
+			}
+		}
+		return exam.found, nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := r.examineAgain(ctx, exams); err != nil {
+		return err
+	}
+	for i, exam := range exams {
+		for _, d := range before[i] {
+			if !slices.ContainsFunc(exam.found, func(still difference) bool { return still.ID == d.ID }) {
+				d.Status = Repaired
+				exam.repaired = append(exam.repaired, d)
+			}
+		}
+	}
+	return nil
+}
