@@ -3,17 +3,9 @@
 package notify
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"net/http"
-	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
@@ -48,10 +40,17 @@ type Event struct {
 	Data      map[string]any `json:"data"`
 }
 
+func (e Endpoint) wants(eventType string) bool {
+	return len(e.Events) == 0 || slices.Contains(e.Events, eventType)
+}
+
+// delivery goes to a URL or to an endpoint. An endpoint is stored as a digest, because its address
+// may hold a token and staff can read dead letters.
 type delivery struct {
-	URL   string `json:"url"`
-	Cause string `json:"cause"`
-	Event Event  `json:"event"`
+	URL      string `json:"url,omitempty"`
+	Endpoint string `json:"endpoint,omitempty"`
+	Cause    string `json:"cause"`
+	Event    Event  `json:"event"`
 }
 
 // Outbox queues and delivers events.
@@ -84,16 +83,20 @@ func New(q *queue.Queue, endpoints []Endpoint, secrets []string) (*Outbox, error
 // events of its type.
 func (o *Outbox) Emit(tx *store.Tx, eventType, orderID, cause string, data func() map[string]any) {
 	for _, endpoint := range o.endpoints {
-		if len(endpoint.Events) == 0 || slices.Contains(endpoint.Events, eventType) {
-			Send(tx, endpoint.URL, eventType, orderID, cause, data())
+		if endpoint.wants(eventType) {
+			delivery{Endpoint: store.Digest(endpoint.URL), Cause: cause, Event: Event{eventType, tx.Now, data()}}.add(tx, orderID)
 		}
 	}
 }
 
 // Send queues an event about an order for one address.
 func Send(tx *store.Tx, to, eventType, orderID, cause string, data map[string]any) {
-	data["order_id"] = orderID
-	queue.Add(tx, queue.NewTask(taskKind, orderID, delivery{to, cause, Event{eventType, tx.Now, data}}))
+	delivery{URL: to, Cause: cause, Event: Event{eventType, tx.Now, data}}.add(tx, orderID)
+}
+
+func (d delivery) add(tx *store.Tx, orderID string) {
+	d.Event.Data["order_id"] = orderID
+	queue.Add(tx, queue.NewTask(taskKind, orderID, d))
 }
 
 // Flush asks for prompt delivery of what has been committed.
@@ -101,55 +104,4 @@ func (o *Outbox) Flush() {
 	if len(o.endpoints) > 0 {
 		o.queue.Nudge()
 	}
-}
-
-func (o *Outbox) deliver(ctx context.Context, task queue.Task, d delivery) (err error) {
-	if len(o.signers) == 0 {
-		return fmt.Errorf("%w: TILL_WEBHOOK_SECRET is not set", queue.ErrLasting)
-	}
-	if d.Event.Data["reference"], d.Event.Data["description"], err = o.FreeText(ctx, task.OrderID); err != nil {
-		return err
-	}
-	request, err := o.signedRequest(ctx, "msg_"+task.ID, d)
-	if err != nil {
-		return fmt.Errorf("%w: %w", queue.ErrLasting, err)
-	}
-	reply, err := o.client.Do(request)
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		// The address may hold a token, so only its host is named.
-		return fmt.Errorf("sending %s to %s: %w", d.Event.Type, request.URL.Host, failed.Err)
-	}
-	defer func() { _ = reply.Body.Close() }()
-	_, _ = io.CopyN(io.Discard, reply.Body, 4096)
-	switch {
-	case reply.StatusCode/100 == 2:
-		return nil
-	case reply.StatusCode == http.StatusGone:
-		return fmt.Errorf("%w: %s answered %s with 410", queue.ErrLasting, request.URL.Host, d.Event.Type)
-	default:
-		return fmt.Errorf("%s answered %s with %d", request.URL.Host, d.Event.Type, reply.StatusCode)
-	}
-}
-
-func (o *Outbox) signedRequest(ctx context.Context, id string, d delivery) (*http.Request, error) {
-	body, err := json.Marshal(d.Event)
-	if err != nil {
-		return nil, err
-	}
-	now := time.Now()
-	signatures := make([]string, len(o.signers))
-	for i, signer := range o.signers {
-		if signatures[i], err = signer.Sign(id, now, body); err != nil {
-			return nil, err
-		}
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, d.URL, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set(standardwebhooks.HeaderWebhookID, id)
-	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
-	request.Header.Set(standardwebhooks.HeaderWebhookSignature, strings.Join(signatures, " "))
-	return request, nil
 }

@@ -105,7 +105,7 @@ func (e *Exporter) servePrometheus(ctx context.Context, addr string) (metric.Rea
 	go func() { _ = web.Serve(listener) }()
 	e.closers = append(e.closers, web.Shutdown)
 	e.log.InfoContext(ctx, "serving metrics", "addr", listener.Addr().String())
-	return prometheus.New()
+	return prometheus.New(prometheus.WithoutScopeInfo())
 }
 
 func (e *Exporter) exportTraces(ctx context.Context, service *resource.Resource) error {
