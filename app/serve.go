@@ -28,9 +28,8 @@ func (a *App) Serve(ctx context.Context, listener net.Listener, handler http.Han
 	}
 	defer func() { _ = gauges.Unregister() }()
 	ctx, stop := context.WithCancel(ctx)
-	var background sync.WaitGroup
-	defer background.Wait()
 	defer stop()
+	var background sync.WaitGroup
 	background.Go(func() { a.sweepOnTimer(ctx) })
 	background.Go(func() { a.deliverPromptly(ctx) })
 
@@ -47,6 +46,12 @@ func (a *App) Serve(ctx context.Context, listener net.Listener, handler http.Han
 	if web.Shutdown(drain) != nil {
 		a.Log.WarnContext(ctx, "stopped with requests unanswered; the sweep finishes their payments")
 	}
+	// Timed work has been told to stop. Whatever is still at it when time is up stays due.
+	go func() {
+		background.Wait()
+		cancel()
+	}()
+	<-drain.Done()
 	return web.Close()
 }
 

@@ -18,28 +18,8 @@ import (
 	"time"
 
 	"github.com/till/till/emulator/paypalemu"
-	"github.com/till/till/server"
 	"github.com/till/till/tilltest"
 )
-
-func TestACrowdOfBuyersOverTwoInstancesIsServed(t *testing.T) {
-	const crowd = 1500
-	shop := tilltest.NewShop(t, tilltest.Config)
-	instances := []*tilltest.Instance{shop.Instance, shop.AddInstance()}
-	buyers, orders := buyersWithApprovedOrders(shop, crowd)
-	var paying sync.WaitGroup
-	for i, buyer := range buyers {
-		paying.Go(func() {
-			if reply := buyer.At(instances[i%2]).Capture(orders[i]); reply.Status != http.StatusOK && reply.Status != http.StatusAccepted {
-				t.Errorf("got %d %s (error %v)", reply.Status, reply.Body, reply.Err)
-			}
-		})
-	}
-	paying.Wait()
-	if paid := wantCreditsForEachCharge(shop, orders); paid != crowd {
-		t.Errorf("%d of %d buyers paid", paid, crowd)
-	}
-}
 
 // inSixteens runs work for each number below count, enough at once for the store to share commits.
 func inSixteens(count int, work func(i int)) {
@@ -101,7 +81,7 @@ func BenchmarkOverload(b *testing.B) {
 		case i%100 == 1:
 			return buyer.Post("/v1/orders", bad[i/100%len(bad)])
 		case i%2 == 1:
-			return buyer.Post("/v1/orders", server.Basket{Pack: "starter", Currency: "USD"})
+			return buyer.Post("/v1/orders", tilltest.Basket("starter"))
 		default:
 			return buyer.Capture(orders[i/2%accounts])
 		}

@@ -154,6 +154,31 @@ func TestShutdownFinishesThePaymentUnderWay(t *testing.T) {
 	}
 }
 
+func TestShutdownLeavesAHungPaymentToTheSweep(t *testing.T) {
+	t.Parallel()
+	shop := tilltest.NewShop(t, tilltest.Config)
+	till := startServingProcess(shop, deployedCommand(shop, nil, tillBinary(t), "serve"))
+	ana := shop.Buyer("ana").At(till.Instance)
+	id := ana.Approved("starter")
+	exited := make(chan struct{})
+	shop.PayPal.Intercept(func(_ paypalemu.Op, _ string, done bool) {
+		if done {
+			_ = till.Process.Signal(syscall.SIGTERM)
+			<-exited
+		}
+	})
+	reply, err := ana.Capture(id), till.Wait()
+	close(exited)
+	shop.PayPal.Intercept(nil)
+	if reply.Err == nil || err != nil {
+		t.Errorf("the buyer got %d, and the server ended with %v", reply.Status, err)
+	}
+	wantEachPhrase(t, till.log(), "stopped with requests unanswered")
+	shop.Sweep()
+	shop.WantCharges(id, 1)
+	shop.WantBalance("ana", 100)
+}
+
 func TestLogsNameTheRequestAndOrderButNoSecretOrPerson(t *testing.T) {
 	t.Parallel()
 	shop := tilltest.NewShop(t, tilltest.Config)

@@ -34,7 +34,7 @@ func allowedSchemes(method, path string) []string {
 		return []string{"admin", "support"}
 	case strings.HasPrefix(path, "/v1/admin/"):
 		return []string{"admin"}
-	case strings.HasPrefix(path, "/v1/users/"):
+	case strings.HasPrefix(path, "/v1/users/"), path == "/v1/orders/:id/confirmations":
 		return []string{"service_key"}
 	default:
 		return []string{"firebase"}
