@@ -37,15 +37,37 @@ func TestUnconfirmedReversalIsADeadLetterUntilReplayed(t *testing.T) {
 	wantAtPayPal(shop, id, starterPrice, starterPrice)
 }
 
-func TestUnreadableEventIsKeptAsADeadLetter(t *testing.T) {
+func TestUnreadableEventIsKeptUntilDismissed(t *testing.T) {
 	shop := storyShop(t)
 	for _, body := range []string{`{"id": "WH-1", "event_type": "PAYMENT.CAPTURE.REFUNDED"}`, `{"id": "WH-2", "event_type": "BILLING.PLAN.CREATED"}`} {
 		if status := postPayPalEvent(shop, []byte(body), shop.PayPal.SignWebhook([]byte(body), paypalemu.WebhookID)); status != http.StatusOK {
 			t.Errorf("%s was answered %d", body, status)
 		}
 	}
-	soleDeadLetter(shop, "does not say what it is about")
+	dismissDeadLetter(shop, soleDeadLetter(shop, "does not say what it is about")).Want(http.StatusOK)
+	wantQueueEmpty(shop)
 	wantChargesInAll(shop, 0)
+}
+
+func TestOperatorCanGiveUpTheirOwnFailedRefund(t *testing.T) {
+	shop := storyShop(t)
+	id := shop.Buyer("ana").Buy("starter")
+	shop.PayPal.PendNextRefund()
+	shop.Admin().Key("k").Post(refundPath(id), nil).Want(http.StatusAccepted)
+	shop.Must(shop.PayPal.FailRefund(shop.PayPal.Payment(id).Refunds[0].ID))
+	shop.Sweep()
+	letter := soleDeadLetter(shop, "PayPal refused the refund")
+
+	dismissDeadLetter(shop, letter).Want(http.StatusOK)
+	dismissDeadLetter(shop, letter).WantCode("dead_letter_unknown")
+
+	timeline := shop.Inspect(id).Timeline
+	if last := timeline[len(timeline)-1]; last.What != "dead letter dismissed: refund" || last.By != "admin key" {
+		t.Errorf("the timeline ends with %+v, want the dismissal", last)
+	}
+	wantQueueEmpty(shop)
+	shop.WantBalance("ana", 100)
+	wantAtPayPal(shop, id, starterPrice, 0)
 }
 
 func TestPassingFailureBacksOffAndDiesAfterDays(t *testing.T) {
@@ -68,6 +90,7 @@ func TestPassingFailureBacksOffAndDiesAfterDays(t *testing.T) {
 		t.Errorf("the refund was given up after %d hours, want three days or more", hours)
 	}
 	letter := soleDeadLetter(shop, "503")
+	dismissDeadLetter(shop, letter).WantCode("refund_still_owed")
 
 	shop.PayPal.SetDown(false)
 	wantReplayOutcome(shop, letter, "done")

@@ -7,8 +7,9 @@ import (
 
 func TestPlainCaptureMakesFewCalls(t *testing.T) {
 	shop := storyShop(t)
+	// The order is made elsewhere, so that this server remembers nothing of it.
 	ana := shop.Buyer("ana")
-	id := ana.Approved("starter")
+	id := ana.At(shop.AddInstance()).Approved("starter")
 	for _, most := range []struct {
 		name      string
 		firestore int64
@@ -27,12 +28,14 @@ func TestPlainCaptureMakesFewCalls(t *testing.T) {
 func TestPlainOrderCostsFewReadsAndWrites(t *testing.T) {
 	shop := storyShop(t)
 	for name, key := range map[string]string{"ana": "", "bea": "a key"} {
-		before := shop.Tap.Counts()
-		id := shop.Buyer(name).Key(key).Buy("starter")
-		cost := shop.Tap.Counts().Sub(before)
-		t.Logf("with Idempotency-Key %q: %+v", key, cost)
-		if cost.Reads > 7 || cost.Writes > 7 {
-			t.Errorf("the order cost %d reads and %d writes, want at most 7 of each", cost.Reads, cost.Writes)
+		other := shop.AddInstance()
+		before, otherBefore := shop.Tap.Counts(), other.Tap.Counts()
+		id := shop.Buyer(name).Key(key).Approved("starter")
+		shop.Buyer(name).At(other).Capture(id).Want(http.StatusOK)
+		creation, capture := shop.Tap.Counts().Sub(before), other.Tap.Counts().Sub(otherBefore)
+		t.Logf("with Idempotency-Key %q: creation %+v, capture %+v", key, creation, capture)
+		if reads, writes := creation.Reads+capture.Reads, creation.Writes+capture.Writes; reads > 7 || writes > 7 {
+			t.Errorf("the order cost %d reads and %d writes, want at most 7 of each", reads, writes)
 		}
 		shop.WantBalance(name, 100)
 		wantAtPayPal(shop, id, starterPrice, 0)

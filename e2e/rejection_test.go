@@ -164,6 +164,7 @@ func TestRefusedAutomaticRefundWaitsForTheOperator(t *testing.T) {
 	shop.Sweep()
 	letter := soleDeadLetter(shop, "REFUND_FAILED_INSUFFICIENT_FUNDS")
 
+	dismissDeadLetter(shop, letter).WantCode("refund_still_owed")
 	wantReplayOutcome(shop, letter, "dead")
 	wantAtPayPal(shop, id, 500, 0)
 	wantReplayOutcome(shop, letter, "done")

@@ -106,6 +106,10 @@ func wantReplayOutcome(shop *tilltest.Shop, letter server.DeadLetter, want strin
 	}
 }
 
+func dismissDeadLetter(shop *tilltest.Shop, letter server.DeadLetter) tilltest.Reply {
+	return shop.Admin().Post("/v1/admin/dead-letters/"+letter.ID+"/dismiss", nil)
+}
+
 // wantQueueEmpty checks that no task is waiting or dead.
 func wantQueueEmpty(shop *tilltest.Shop) {
 	shop.T.Helper()

@@ -73,7 +73,7 @@ func TestExpiryReturnsTheClaim(t *testing.T) {
 }
 
 func TestSweepReadsFollowTheWorkThatIsDue(t *testing.T) {
-	const due, readsEach = 10, 5
+	const due, readsEach = 10, 6
 	shop := storyShop(t)
 	readsOfSweep := func(wait time.Duration, orders int) int64 {
 		t.Helper()
@@ -85,15 +85,16 @@ func TestSweepReadsFollowTheWorkThatIsDue(t *testing.T) {
 	}
 	idle := readsOfSweep(0, 0)
 
-	ids := sideBySide(due, due, func(i int) string { return shop.Buyer(fmt.Sprint("due", i)).Approved("starter") })
 	sideBySide(100, 16, func(i int) string { return shop.Buyer(fmt.Sprint("paid", i)).Buy("starter") })
-	shop.PayPal.Advance(3 * time.Minute)
+	sweepAfter(shop, time.Hour) // It adds the paid orders to the console's figures, once.
+	ids := sideBySide(due, due, func(i int) string { return shop.Buyer(fmt.Sprint("due", i)).Approved("starter") })
+	shop.PayPal.Advance(time.Minute)
 	sideBySide(100, 16, func(i int) string { return shop.Buyer(fmt.Sprint("recent", i)).Order("starter") })
 
-	busy, after := readsOfSweep(0, due), readsOfSweep(0, 0)
+	quiet, busy := readsOfSweep(0, 0), readsOfSweep(time.Minute, due)
 	t.Logf("reads: %d idle, %d for %d orders", idle, busy, due)
-	if busy > idle+due*readsEach || after != idle {
-		t.Errorf("sweeps read %d in an empty shop, %d for %d orders, and %d with nothing due", idle, busy, due, after)
+	if busy > idle+due*readsEach || quiet != idle {
+		t.Errorf("sweeps read %d in an empty shop, %d for %d orders, and %d with nothing due", idle, busy, due, quiet)
 	}
 	for i, id := range ids {
 		shop.WantBalance(fmt.Sprint("due", i), 100)

@@ -139,6 +139,11 @@ func (s *Server) operatorRoutes() {
 			return listOf(page, deadLetterView), err
 		})
 	handle(s, endpoint{access: operators, route: "POST /v1/admin/dead-letters/{id}/replay", id: "replay-dead-letter", summary: "Try a dead letter again"}, s.replay)
+	handle(s, endpoint{access: operators, route: "POST /v1/admin/dead-letters/{id}/dismiss", id: "dismiss-dead-letter", summary: "Remove a dead letter that no replay can finish"},
+		func(ctx context.Context, who caller, in *deadLetterPath) (DeadLetter, error) {
+			task, err := s.Checkout.Dismiss(ctx, in.ID, checkout.Actor(who.name))
+			return deadLetterView(task), err
+		})
 }
 
 func adminOrderView(o checkout.Order) AdminOrder {

@@ -14,12 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/till/till/internal/fault"
 	"github.com/till/till/internal/store"
 )
-
-// ErrUnknown refuses the replay of something that is not a dead letter.
-var ErrUnknown = fault.NotFound("dead_letter_unknown", "There is no such dead letter.")
 
 const (
 	// firstPause is also the lease on a running task, so it outlasts a call to PayPal.
@@ -157,32 +153,6 @@ func (q *Queue) Nudge() {
 
 // Nudges yields after any number of calls to Nudge.
 func (q *Queue) Nudges() <-chan struct{} { return q.nudges }
-
-// Replay gives a dead letter a new life and tries it at once. It returns the task unless that
-// finished it.
-func (q *Queue) Replay(ctx context.Context, id string) (left Task, found bool, err error) {
-	dead, found, err := Tasks.Read(ctx, q.store, id)
-	if err != nil {
-		return left, false, err
-	}
-	if !found || dead.DiedAt.IsZero() || q.handlers[dead.Kind] == nil {
-		return left, false, ErrUnknown
-	}
-	task, err := q.update(ctx, id, func(tx *store.Tx, task Task) (Task, bool) {
-		task.DiedAt, task.Attempts, task.Replays = time.Time{}, 0, dead.Replays+1
-		return task.leased(tx.Now), true
-	})
-	if err != nil || task.ID == "" {
-		return left, false, err
-	}
-	_ = q.Attempt(ctx, task)
-	return Tasks.Read(ctx, q.store, id)
-}
-
-// DeadLetters lists the tasks that need an operator, newest first.
-func (q *Queue) DeadLetters(ctx context.Context, cursor string, limit int) (store.Page[Task], error) {
-	return Tasks.Page(ctx, q.store, store.Query{OrderBy: "died_at", Descending: true, Spread: true}, cursor, limit)
-}
 
 // Attempt runs a stored task, records how it went, and gives the handler's error.
 func (q *Queue) Attempt(ctx context.Context, task Task) error {
