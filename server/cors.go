@@ -2,6 +2,7 @@ package server
 
 import (
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -17,10 +18,18 @@ func crossOrigin(origins []string) echo.MiddlewareFunc {
 			path := c.Request().URL.Path
 			return !strings.HasPrefix(path, "/v1/") || strings.HasPrefix(path, "/v1/admin") || strings.HasPrefix(path, "/v1/users")
 		},
-		AllowOriginFunc: func(origin string) (bool, error) { return slices.Contains(origins, origin), nil },
+		AllowOriginFunc: func(origin string) (bool, error) { return isAmongOrigins(origin, origins), nil },
 		AllowMethods:    []string{http.MethodGet, http.MethodPost},
 		AllowHeaders:    []string{"Authorization", "Content-Type", "Idempotency-Key"},
 		ExposeHeaders:   []string{"Retry-After", echo.HeaderXRequestID},
 		MaxAge:          7200,
+	})
+}
+
+func isAmongOrigins(origin string, origins []string) bool {
+	page, err := url.Parse(origin)
+	return err == nil && slices.ContainsFunc(origins, func(each string) bool {
+		allowed, err := url.Parse(each)
+		return err == nil && sameOrigin(page, allowed)
 	})
 }

@@ -63,8 +63,7 @@ func (s *Server) allowedReturn(text string) (*url.URL, error) {
 		return nil, ErrReturnURL
 	}
 	for _, allowed := range s.ReturnURLs {
-		if target.Scheme == allowed.Scheme && sameHost(target, allowed) &&
-			strings.HasPrefix(target.EscapedPath()+"/", strings.TrimSuffix(allowed.EscapedPath(), "/")+"/") {
+		if sameOrigin(target, allowed) && strings.HasPrefix(target.EscapedPath()+"/", strings.TrimSuffix(allowed.EscapedPath(), "/")+"/") {
 			return target, nil
 		}
 	}
@@ -74,14 +73,14 @@ func (s *Server) allowedReturn(text string) (*url.URL, error) {
 // climbs matches what a browser or a server may read as a step out of a folder.
 var climbs = regexp.MustCompile(`\\|/\.\.($|[/;])`)
 
-// sameHost lets a loopback address without a port stand for every port, since development servers move.
-func sameHost(target, allowed *url.URL) bool {
+// sameOrigin lets a loopback address without a port stand for every port, since development servers move.
+func sameOrigin(target, allowed *url.URL) bool {
 	host := target.Host
 	if IsLoopback(allowed) && allowed.Port() == "" {
 		host = strings.TrimSuffix(host, ":"+target.Port())
 	}
 	// Folding alone would also take the Kelvin sign for a K, which is longer in bytes.
-	return len(host) == len(allowed.Host) && strings.EqualFold(host, allowed.Host)
+	return target.Scheme == allowed.Scheme && len(host) == len(allowed.Host) && strings.EqualFold(host, allowed.Host)
 }
 
 // IsLoopback reports whether an address names this machine, without asking DNS.

@@ -74,11 +74,7 @@ func (c devCommand) serve(ctx context.Context, listener net.Listener, config app
 	shop.env = shop.firebase.Env(c.project(), shop.paypal)
 	shop.env["TILL_CONFIG"], shop.env["PAYPAL_ENV"] = c.Config, "sandbox"
 
-	config.PublicURL = shop.url
-	for _, host := range []string{"localhost", "127.0.0.1", "[::1]", listener.Addr().String()} {
-		config.ReturnURLs = append(config.ReturnURLs, &url.URL{Scheme: "http", Host: host}, &url.URL{Scheme: "https", Host: host})
-	}
-	if shop.App, err = c.open(ctx, shop, config); err != nil {
+	if shop.App, err = c.open(ctx, shop, forLocalApps(config, shop.url)); err != nil {
 		return err
 	}
 	defer func() { _ = shop.Close() }()
@@ -103,6 +99,18 @@ func (c devCommand) open(ctx context.Context, shop devShop, config app.Config) (
 	}
 	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	return app.Open(ctx, settings, config, app.Options{Log: log, Now: shop.paypal.Now})
+}
+
+// forLocalApps lets a web app on any port of this machine call Till and have its buyers sent back.
+func forLocalApps(config app.Config, address string) app.Config {
+	config.PublicURL = address
+	own, _ := url.Parse(address)
+	for _, host := range []string{"localhost", "127.0.0.1", "[::1]", own.Host} {
+		for _, site := range []*url.URL{{Scheme: "http", Host: host}, {Scheme: "https", Host: host}} {
+			config.ReturnURLs, config.AllowedOrigins = append(config.ReturnURLs, site), append(config.AllowedOrigins, site.String())
+		}
+	}
+	return config
 }
 
 // project trusts GCLOUD_PROJECT only inside the Firebase Emulator Suite. Elsewhere it may name a real project.

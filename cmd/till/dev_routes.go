@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"firebase.google.com/go/v4/auth"
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
 
 	"github.com/till/till/emulator/authemu"
 	"github.com/till/till/server"
@@ -20,10 +22,12 @@ import (
 func (d devShop) routes() http.Handler {
 	api := d.Handler()
 	api.AddDemoShop()
-	controls := http.NewServeMux()
-	controls.HandleFunc("POST /dev/users/{id}/token", d.giveToken)
-	controls.HandleFunc("GET /dev/env", d.giveEnv)
-	controls.Handle("/dev/paypal/", http.StripPrefix("/dev/paypal", proxyTo(strings.TrimPrefix(d.paypal.URL, "http://"), "/emulator")))
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /dev/users/{id}/token", d.giveToken)
+	mux.HandleFunc("GET /dev/env", d.giveEnv)
+	mux.Handle("/dev/paypal/", http.StripPrefix("/dev/paypal", proxyTo(strings.TrimPrefix(d.paypal.URL, "http://"), "/emulator")))
+	controls := echo.New()
+	controls.Any("/*", echo.WrapHandler(mux), middleware.CORS())
 	signIn := proxyTo(d.firebase.AuthHost, "")
 	// A ServeMux in front of the API would tidy its paths, and so answer otherwise than production.
 	return onlyLocal(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -38,8 +42,8 @@ func (d devShop) routes() http.Handler {
 	}))
 }
 
-// onlyLocal lets in pages from any port of this machine, and no other site: the keys are public, and
-// a stranger's page can reach loopback by a request or by a host name that resolves to it.
+// onlyLocal keeps other sites out: the keys are public, and a stranger's page can reach loopback by
+// a request or by a host name that resolves to it.
 func onlyLocal(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		origin := r.Header.Get("Origin")
@@ -48,18 +52,7 @@ func onlyLocal(next http.Handler) http.Handler {
 			http.Error(w, "till dev answers only at localhost, and only to pages from there.", http.StatusForbidden)
 			return
 		}
-		if origin != "" {
-			w.Header().Set("Access-Control-Allow-Origin", origin)
-			w.Header().Set("Access-Control-Expose-Headers", "*")
-			w.Header().Set("Vary", "Origin")
-		}
-		if r.Method != http.MethodOptions {
-			next.ServeHTTP(w, r)
-			return
-		}
-		w.Header().Set("Access-Control-Allow-Methods", r.Header.Get("Access-Control-Request-Method"))
-		w.Header().Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
-		w.WriteHeader(http.StatusNoContent)
+		next.ServeHTTP(w, r)
 	})
 }
 
@@ -71,10 +64,6 @@ func proxyTo(host, path string) http.Handler {
 			r.SetURL(&url.URL{Scheme: "http", Host: host, Path: path})
 			r.Out.Header.Del("Origin")
 			r.Out.Header.Del("Sec-Fetch-Site")
-		},
-		ModifyResponse: func(r *http.Response) error {
-			r.Header.Del("Access-Control-Allow-Origin")
-			return nil
 		},
 	}
 }

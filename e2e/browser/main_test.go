@@ -44,12 +44,16 @@ type dev struct {
 // startDev runs `till dev` on a free port until the test ends. Each one has emulators of its own.
 func startDev(t *testing.T, args ...string) dev {
 	t.Helper()
-	findChromium(t)
+	return startDevIn(t, []string{"TILL_FIRESTORE=embedded", "FIREBASE_AUTH_EMULATOR_HOST="}, args...)
+}
+
+func startDevIn(t *testing.T, env []string, args ...string) dev {
+	t.Helper()
 	if output, err := buildTill(); err != nil {
 		t.Fatalf("building till: %v\n%s", err, output)
 	}
 	command := exec.CommandContext(t.Context(), binary, append([]string{"dev", "--addr", "127.0.0.1:0"}, args...)...)
-	command.Env = append(os.Environ(), "TILL_FIRESTORE=embedded", "FIREBASE_AUTH_EMULATOR_HOST=")
+	command.Env = append(os.Environ(), env...)
 	command.Cancel = func() error { return command.Process.Signal(os.Interrupt) }
 	command.Stderr, command.WaitDelay = t.Output(), 15*time.Second
 	stdout, err := command.StdoutPipe()

@@ -60,6 +60,7 @@ func (b tab) buyReferred(d dev) string {
 	id := b.payAtPayPal("#decline")
 	b.wantText("#outcome", "declined")
 	b.wantBalance("0")
+	b.wantText("#price .total", "$7.19")
 	b.look("shop-declined")
 	b.click("#retry")
 	b.click("#approve")
@@ -110,6 +111,14 @@ func TestShop(t *testing.T) {
 		b.look("shop-refusal")
 	})
 
+	step("a new price leaves a half-typed code alone", func(b tab, d dev) {
+		b.shopAs(d, "chi")
+		b.fill("#code", "FIVE")
+		b.click(`.pack:has([value="plus"])`)
+		b.wantText("#price .total", "$39.00")
+		b.wait(element("#code") + `.value === "FIVE"`)
+	})
+
 	step("cancelling keeps the basket", func(b tab, d dev) {
 		b.shopAs(d, "canceller")
 		b.click(`.pack:has([value="plus"])`)
@@ -128,6 +137,18 @@ func TestShop(t *testing.T) {
 		b.look("shop-pending")
 		d.call(http.MethodPost, "/dev/paypal/orders/"+id+"/complete-pending", "", "")
 		b.wantBalance("100")
+	})
+
+	step("a payer who has used the coupon is not charged", func(b tab, d dev) {
+		for _, buyer := range [][2]string{{"first", "are yours"}, {"second", "already used this coupon"}} {
+			b.shopAs(d, buyer[0])
+			b.applyCode("FIVEOFF", "$4.99")
+			b.click("#pay")
+			b.click(`[value="TESTPAYERAAAA"]`)
+			b.click("#approve")
+			b.wantText("#outcome", buyer[1])
+		}
+		b.wantBalance("0")
 	})
 
 	step("a free pack skips PayPal", func(b tab, d dev) {

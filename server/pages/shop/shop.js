@@ -6,33 +6,25 @@ import * as view from "./view.js";
 
 const till = connect(location.origin, idToken);
 
-/** The basket whose price is on show, and a key that makes a double click one order. */
-let offer = { basket: /** @type {import("./till.js").Basket} */ ({}), key: "" };
-let latestQuote = 0;
+/** What the buyer has picked, and a key that makes a double click on it one order. */
+let offer = { basket: { pack: "", currency: "", codes: /** @type {string[]} */ ([]) }, key: "" };
 
 /**
- * Shows a basket's price. If a code is refused, it says why and prices the basket without it.
- * @param {import("./till.js").Basket} basket
+ * Shows the price with these codes. If they are refused, it says why and tries without the last.
+ * @param {string[]} codes
  * @returns {Promise<void>}
  */
-async function price(basket, refusal = "") {
-  const turn = ++latestQuote;
+async function reprice(codes, refusal = "") {
+  const asked = (offer = { basket: { ...view.choice(), codes }, key: crypto.randomUUID() });
   view.showPricing(refusal);
   try {
-    const quote = await till.quote(basket);
-    if (turn !== latestQuote) return;
-    offer = { basket: { ...basket, codes: quote.codes }, key: crypto.randomUUID() };
-    view.showQuote(quote, refusal, (code) => reprice(quote.codes.filter((other) => other !== code)));
+    const quote = await till.quote(asked.basket);
+    if (asked === offer) view.showQuote(quote, (code) => reprice(quote.codes.filter((other) => other !== code)));
   } catch (error) {
-    if (turn !== latestQuote) return;
-    if (!(error instanceof Problem) || !basket.codes.length) return view.showError(error);
-    return price({ ...basket, codes: basket.codes.slice(0, -1) }, error.message);
+    if (asked !== offer) return;
+    if (error instanceof Problem && codes.length) return reprice(codes.slice(0, -1), error.message);
+    view.showError(error);
   }
-}
-
-/** @param {string[]} codes */
-function reprice(codes) {
-  return price({ ...view.choice(), codes });
 }
 
 async function pay() {
@@ -45,6 +37,7 @@ async function pay() {
 /**
  * Captures an order that the buyer has approved. If the tab closes first, Till captures it anyway.
  * @param {string} id
+ * @returns {Promise<boolean>} Whether it was paid.
  */
 async function finish(id) {
   view.showOutcome("info", "Confirming your payment…");
@@ -57,9 +50,12 @@ async function finish(id) {
     }
     sessionStorage.removeItem("referral");
     view.showPaid(order);
+    return true;
   } catch (error) {
-    if (!(error instanceof Problem) || error.code !== "payment_declined") throw error;
-    view.showDeclined(error.message, await till.order(id));
+    if (!(error instanceof Problem)) throw error;
+    // After a decline the order still has its approve_url, where the buyer can pay another way.
+    view.showRefused(error.message, await till.order(id));
+    return false;
   }
 }
 
@@ -69,25 +65,27 @@ async function showAccount() {
 
 async function start() {
   view.listen({
-    choose: () => reprice(offer.basket.codes ?? []),
-    addCode: (code) => reprice([...(offer.basket.codes ?? []), code]),
+    choose: () => reprice(offer.basket.codes),
+    addCode(code) {
+      const { codes } = offer.basket;
+      if (codes.length < 2) reprice([...codes, code]);
+      else reprice(codes, "An order takes two codes at most. Remove one first.");
+    },
     pay: () => pay().catch(view.showError),
   });
   const query = new URLSearchParams(location.search);
   // PayPal calls the order's ID "token".
   const [orderId, linked] = [query.get("token"), query.get("ref")];
   if (linked) sessionStorage.setItem("referral", linked);
+  const [packs, order] = await Promise.all([till.packs(), orderId ? till.order(orderId) : undefined, showAccount()]);
+  view.showPacks(packs.data, order);
   const referral = sessionStorage.getItem("referral");
-  const [packs, cancelled] = await Promise.all([till.packs(), orderId && query.has("cancelled") ? till.order(orderId) : undefined, showAccount()]);
-  view.showPacks(packs.data, cancelled);
-  if (cancelled) {
-    view.showOutcome("info", "You cancelled the payment, and have not been charged.");
-    await reprice(cancelled.codes);
-  } else if (orderId) {
-    await Promise.all([reprice([]), finish(orderId).then(showAccount)]);
-  } else {
-    await reprice(referral ? [referral] : []);
-  }
+  if (!order) return reprice(referral ? [referral] : []);
+
+  if (query.has("cancelled")) view.showOutcome("info", "You cancelled the payment, and have not been charged.");
+  const paid = !query.has("cancelled") && (await finish(order.id));
+  // After a cancelled or refused payment, the buyer keeps their codes.
+  await Promise.all([reprice(paid ? [] : order.codes), showAccount()]);
 }
 
 start().catch(view.showError);

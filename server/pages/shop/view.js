@@ -72,10 +72,9 @@ export function showPricing(refusal) {
 
 /**
  * @param {Quote} quote
- * @param {string} refusal
  * @param {(code: string) => void} removeCode
  */
-export function showQuote(quote, refusal, removeCode) {
+export function showQuote(quote, removeCode) {
   /** @type {(name: string, value: string, style?: string) => HTMLElement} */
   const line = (name, value, style) => el("div", { class: style }, el("dt", {}, name), el("dd", {}, value));
   fill(part("price"),
@@ -86,7 +85,8 @@ export function showQuote(quote, refusal, removeCode) {
     line("Total", money(quote.total, quote.currency), "total"));
   fill(part("codes"), quote.codes.map((code) =>
     el("button", { type: "button", class: "chip", "aria-label": `Remove ${code}`, onclick: () => (part("code").focus(), removeCode(code)) }, `${code} ×`)));
-  if (!refusal) part("code").value = "";
+  // Only a code that now applies is cleared: the buyer may be typing the next one already.
+  if (quote.codes.some((code) => code.toUpperCase() === part("code").value.trim().toUpperCase())) part("code").value = "";
   fill(part("pay"), Number(quote.total) > 0 ? "Pay with PayPal" : "Get it free").disabled = false;
 }
 
@@ -97,7 +97,7 @@ export function showAccount(account, ledger, { referred, earned, tier }) {
   part("referral-link").value = `${location.origin}/?ref=${encodeURIComponent(account.referral_code)}`;
   fill(part("referrals"),
     referred ? `${count(referred)} referred, ${count(earned)} credits earned.` : "You earn credits when a friend first buys through your link.",
-    referred > 0 && tier && ` Your rate is ${tier.percent}%.`);
+    referred > 0 && tier && el("div", {}, `Your present rate is ${tier.percent}%.`));
   fill(part("ledger"), ledger.data.length
     ? el("table", {},
       el("thead", {}, el("tr", {}, el("th", {}, "Entry"), el("th", {}, "When"), ["Credits", "Balance"].map((name) => el("th", { class: "number" }, name)))),
@@ -132,12 +132,13 @@ export function showPaid(order) {
 
 /** @param {Order} order */
 export function showPending(order) {
+  if (order.status !== "pending") return;
   showOutcome("warn", "Your payment is pending. The credits arrive when it clears, even if you leave this page.",
     el("small", {}, "To clear it now: ", el("code", {}, `curl -X POST ${location.origin}/dev/paypal/orders/${order.id}/complete-pending`)));
 }
 
 /** @type {(message: string, order: Order) => void} */
-export function showDeclined(message, order) {
+export function showRefused(message, order) {
   showOutcome("bad", message, order.approve_url && el("a", { id: "retry", class: "button", href: order.approve_url }, "Back to PayPal"));
 }
 
