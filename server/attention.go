@@ -11,6 +11,7 @@ import (
 	"github.com/till/till/figures"
 	"github.com/till/till/internal/queue"
 	"github.com/till/till/internal/store"
+	"github.com/till/till/reconcile"
 )
 
 // Concern is one kind of thing that an operator should look at.
@@ -45,6 +46,10 @@ func (s *Server) concerns(ctx context.Context) ([]Concern, error) {
 		kind string
 		find func() ([]string, error)
 	}{
+		{"finding", func() ([]string, error) {
+			page, err := s.Reconcile.Findings(ctx, reconcile.Open, "", limit)
+			return mapped(page.Items, func(f reconcile.Finding) string { return f.ID }), err
+		}},
 		{"dead_letter", func() ([]string, error) {
 			page, err := s.Checkout.Queue.DeadLetters(ctx, "", limit)
 			return mapped(page.Items, func(t queue.Task) string { return t.ID }), err

@@ -18,14 +18,14 @@ import (
 
 // Search is what somebody typed into the search box.
 type Search struct {
-	Query string `json:"query" minLength:"1" maxLength:"320" doc:"An order, capture, invoice or user ID, an email address, a referral code, or the start of a coupon code."`
+	Query string `json:"query" minLength:"1" maxLength:"320" doc:"An order, capture, invoice or user ID, an email address, a referral code, a campaign, or the start of a coupon code."`
 }
 
 // Match is something that a search found.
 type Match struct {
-	Kind string `json:"kind" enum:"order,user,coupon"`
+	Kind string `json:"kind" enum:"order,user,coupon,campaign"`
 	ID   string `json:"id"`
-	By   string `json:"by" enum:"order_id,capture_id,invoice_id,user_id,email,referral_code,coupon_code" doc:"What the query turned out to be."`
+	By   string `json:"by" enum:"order_id,capture_id,invoice_id,user_id,email,referral_code,coupon_code,campaign" doc:"What the query turned out to be."`
 }
 
 // mostCouponMatches bounds a search by the start of a code.
@@ -37,7 +37,7 @@ func (s *Server) search(ctx context.Context, _ caller, in *struct{ Body Search }
 	if query == "" {
 		return list, nil
 	}
-	finders := []func(context.Context, string) ([]Match, error){s.findOrder, s.findUser, s.findByEmail, s.findCoupons}
+	finders := []func(context.Context, string) ([]Match, error){s.findOrder, s.findUser, s.findByEmail, s.findCoupons, s.findCampaign}
 	found, faults := make([][]Match, len(finders)), make([]error, len(finders))
 	var all sync.WaitGroup
 	for i, find := range finders {
@@ -116,4 +116,9 @@ func (s *Server) findCoupons(ctx context.Context, query string) ([]Match, error)
 		return nil, nil
 	}
 	return mapped(page.Items, func(c coupons.Coupon) Match { return Match{"coupon", c.Code, "coupon_code"} }), err
+}
+
+func (s *Server) findCampaign(ctx context.Context, query string) ([]Match, error) {
+	page, err := s.Coupons.List(ctx, "", query, "", 1)
+	return mapped(page.Items, func(c coupons.Coupon) Match { return Match{"campaign", c.Campaign, "campaign"} }), err
 }
