@@ -61,6 +61,7 @@ func (c devCommand) Run(ctx context.Context) error {
 }
 
 func (c devCommand) serve(ctx context.Context, listener net.Listener, config app.Config) (err error) {
+	fmt.Fprintln(os.Stderr, "Starting the emulators...")
 	shop := devShop{url: "http://" + listener.Addr().String()}
 	if shop.firebase, err = emulator.StartFirebase(ctx, c.project()); err != nil {
 		return err

@@ -34,11 +34,11 @@ var welcomeText = template.Must(template.New("").Parse(`Till is at {{.URL}} with
 Buy a pack from another terminal:
 
   till={{.URL}}
-  ana="Authorization: Bearer $(curl -sX POST $till/dev/users/ana/token)"
-  order=$(curl -s $till/v1/orders -H "$ana" -H 'Content-Type: application/json' \
+  chi="Authorization: Bearer $(curl -sX POST $till/dev/users/chi/token)"
+  order=$(curl -s $till/v1/orders -H "$chi" -H 'Content-Type: application/json' \
     -d '{"pack": "{{.Pack}}", "currency": "{{.Currency}}", "codes": ["LAUNCH20"]}' | jq -r .id)
-  curl -sX POST $till/dev/paypal/orders/$order/approve
-  curl -sX POST $till/v1/orders/$order/capture -H "$ana"
+  curl -sX POST $till/dev/paypal/orders/$order/approve -o /dev/null
+  curl -sX POST $till/v1/orders/$order/capture -H "$chi"
 
 Point the other till commands at this shop:
 
