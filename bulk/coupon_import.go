@@ -6,61 +6,13 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/till/till/coupons"
 	"github.com/till/till/internal/calendar"
-	"github.com/till/till/internal/fault"
 	"github.com/till/till/internal/sheet"
 	"github.com/till/till/internal/store"
 )
-
-// ErrNoCampaign keeps a misspelt name from looking like an empty campaign.
-var ErrNoCampaign = fault.NotFound("campaign_not_found", "No coupon belongs to this campaign.")
-
-// exportHeader is every field of a coupon, and then its history.
-func exportHeader() (names []string) {
-	for _, each := range columns {
-		names = append(names, each.name)
-	}
-	return append(names, "uses", "created_at")
-}
-
-// ExportCoupons writes a campaign's coupons or, without a campaign, all of them, in the order of
-// their codes. After an error, what was written is incomplete.
-func (s Service) ExportCoupons(ctx context.Context, to io.Writer, campaign string, opts Options) (rows int, err error) {
-	var q store.Query
-	if campaign = strings.TrimSpace(campaign); campaign != "" {
-		q.Where = map[string]any{"campaign": campaign}
-	}
-	file := sheet.NewWriter(to)
-	cells := exportHeader()
-	if err := file.Write(cells...); err != nil {
-		return 0, err
-	}
-	for coupon, err := range coupons.Coupons.All(ctx, s.Store, q) {
-		if err != nil {
-			return rows, err
-		}
-		spec := coupon.Spec()
-		cells = cells[:0]
-		for _, each := range columns {
-			cells = append(cells, each.write(&spec))
-		}
-		cells = append(cells, strconv.FormatInt(coupon.Uses, 10), coupon.CreatedAt.UTC().Format(time.RFC3339Nano))
-		if err := file.Write(cells...); err != nil {
-			return rows, err
-		}
-		rows++
-		opts.report("exporting", rows, -1)
-	}
-	if rows == 0 && campaign != "" {
-		return 0, ErrNoCampaign
-	}
-	return rows, file.Flush()
-}
 
 // ImportCoupons adds the coupons of a CSV file, once all of it is known to be sound.
 func (s Service) ImportCoupons(ctx context.Context, file io.Reader, opts Options) (Report, error) {
