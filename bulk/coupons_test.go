@@ -51,6 +51,8 @@ func TestAnExportImportsBackUnchanged(t *testing.T) {
 		}
 	}
 	empty.Buyer("ben").Post("/v1/orders", tilltest.Basket("starter", "once")).WantCode("coupon_exhausted")
+	empty.Buyer("ben").Buy("starter", "007")
+	empty.wantSoundBooks()
 	if spring := empty.export("spring"); strings.Count(spring, "\n") != 2 || !strings.Contains(spring, "\nONCE,") {
 		t.Errorf("the campaign's export is %s", spring)
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/till/till/bulk"
+	"github.com/till/till/reconcile"
 	"github.com/till/till/tilltest"
 )
 
@@ -73,6 +74,16 @@ func (d desk) wantFaults(starts ...string) func(bulk.Report, error) {
 				d.T.Errorf("got %q, want %q", got, start)
 			}
 		}
+	}
+}
+
+// wantSoundBooks has reconciliation check what an import wrote, and the sales made on top of it.
+func (d desk) wantSoundBooks() {
+	d.T.Helper()
+	report, err := d.App.Reconcile.Run(d.T.Context(), reconcile.Options{Full: true})
+	d.Must(err)
+	if len(report.Findings) > 0 {
+		d.T.Errorf("reconciliation found %+v", report.Findings)
 	}
 }
 

@@ -49,6 +49,7 @@ func TestImportedCustomersAreNotNew(t *testing.T) {
 
 	d.wantCounts(0, 0, 3)(d.importUsers(customers, bulk.Options{}))
 	d.WantBalance("ana", 220)
+	d.wantSoundBooks()
 }
 
 func TestACustomerIsImportedOnce(t *testing.T) {
@@ -64,6 +65,7 @@ func TestACustomerIsImportedOnce(t *testing.T) {
 	d.Backend().Do(http.MethodDelete, tilltest.UserPath("ana"), nil)
 	d.wantCounts(0, 0, 3)(d.importUsers(customers, bulk.Options{}))
 	d.WantBalance("ana", 0)
+	d.wantSoundBooks()
 }
 
 func TestFaultsInAFileOfCustomers(t *testing.T) {
