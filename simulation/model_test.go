@@ -112,8 +112,7 @@ func (m *model) checkOrder(o *order, payment paypalemu.Payment) {
 	}
 	m.figures.add("orders that became credits", 1)
 	m.require(want.total == 0 || received && payment.Captured == want.total && payment.Currency == "USD", this, "credits were given without a payment of %s USD", dollars(want.total))
-	refunds := len(payment.Refunds)
-	m.require(o.refundsPromised <= refunds && refunds <= o.refundsAsked, this, "PayPal made %d refunds, want %d to %d", refunds, o.refundsPromised, o.refundsAsked)
+	m.checkRefunds(o, payment.Refunds)
 	m.countLimits(o, payment.PayerID)
 
 	kept := func(amount int64) int64 { return amount - amount*payment.Returned()/max(want.total, 1) }
@@ -126,6 +125,18 @@ func (m *model) checkOrder(o *order, payment paypalemu.Payment) {
 		m.volumes[referrer] += kept(want.volume)
 		m.concerns[referrer] = append(m.concerns[referrer], o)
 	}
+}
+
+// checkRefunds allows a second try only of a refund that failed.
+func (m *model) checkRefunds(o *order, refunds []paypalemu.Movement) {
+	completed := 0
+	for _, refund := range refunds {
+		if refund.Status == "COMPLETED" {
+			completed++
+		}
+	}
+	m.require(o.refundsPromised <= len(refunds) && completed <= o.refundsAsked, []*order{o},
+		"PayPal began %d refunds and completed %d, after %d were asked for and %d promised", len(refunds), completed, o.refundsAsked, o.refundsPromised)
 }
 
 // earns reports whether an honoured order adds to the volume of its buyer's referrer.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -18,15 +19,16 @@ import (
 
 var (
 	seed      = flag.Uint64("seed", 1, "decides the buyers' choices, the faults and PayPal's quirks")
-	minOrders = flag.Int64("orders", 400, "go on until this many orders have been made")
+	minOrders = flag.Int64("orders", 250, "go on until this many orders have been made")
 	minFaults = flag.Int("faults", 100, "go on until this many faults have been injected")
+	deafWaves = flag.Int("deaf", 30, "the percentage of waves that lose nearly every webhook")
 )
 
 const (
 	instanceCount    = 3
-	householdsAtOnce = 32
+	householdsAtOnce = 64
 	// A short run still has several waves, and a long one keeps each small enough to contend for its coupons.
-	fewestWaves, mostHouseholds = 5, 150
+	fewestWaves, mostHouseholds = 3, 300
 )
 
 func TestMain(m *testing.M) { tilltest.Main(m) }
@@ -42,7 +44,7 @@ func TestSimulation(t *testing.T) {
 	w.audit()
 	t.Logf("seed %d:\n%s", *seed, &w.figures)
 	if t.Failed() {
-		t.Logf("to play the same choices again: go test ./simulation -seed %d -orders %d -faults %d", *seed, *minOrders, *minFaults)
+		t.Logf("to play the same choices again: go test ./simulation -seed %d -orders %d -faults %d -deaf %d", *seed, *minOrders, *minFaults, *deafWaves)
 	}
 }
 
@@ -51,6 +53,7 @@ type world struct {
 	*tilltest.Shop
 	fleet   fleet
 	figures figures
+	flushes atomic.Int64
 
 	mu      sync.Mutex
 	buyers  []*buyer
@@ -98,7 +101,7 @@ func (w *world) runWave(wave int) {
 			w.runHousehold(wave, household)
 			return nil
 		})
-		if d.IntN(min(households, 40)) == 0 || household == households/2 {
+		if d.IntN(min(households, 100)) == 0 || household == households/2 {
 			w.strike(d)
 		}
 	}

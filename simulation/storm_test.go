@@ -57,7 +57,10 @@ func (w *world) startStorm(d dice) (calm func()) {
 	for _, instance := range w.fleet.live {
 		instance.Tap.SetRandomFaults(d.Int64(), firestoreFaultRate)
 	}
-	delivery := paypalemu.Delivery{Repeat: pick(d, 1, 1, 2), Shuffle: true, NewIDs: d.chance(50), DropRate: pick(d, 0.0), Seed: d.Int64()}
+	delivery := paypalemu.Delivery{Repeat: pick(d, 1, 1, 2), Shuffle: true, NewIDs: d.chance(50), DropRate: pick(d, 0, 0.3)}
+	if d.chance(*deafWaves) {
+		delivery.DropRate = 0.98
+	}
 	storm, stop := context.WithCancel(w.T.Context())
 	var background sync.WaitGroup
 	repeat := func(pause time.Duration, work func()) {
@@ -71,7 +74,7 @@ func (w *world) startStorm(d dice) (calm func()) {
 		repeat(20*time.Millisecond, func() { _ = w.deliverWebhooks(delivery) }) // What is refused waits for the next round.
 	}
 	for range 2 {
-		repeat(200*time.Millisecond, func() { _, _ = w.fleet.any().App.Sweep(storm, false) }) // What fails stays due.
+		repeat(300*time.Millisecond, func() { _, _ = w.fleet.any().App.Checkout.Sweep(storm, false) }) // What fails stays due.
 	}
 	return func() {
 		stop()
@@ -81,6 +84,7 @@ func (w *world) startStorm(d dice) (calm func()) {
 
 func (w *world) deliverWebhooks(delivery paypalemu.Delivery) error {
 	w.PayPal.SetWebhookURL(w.fleet.any().URL + "/v1/webhooks/paypal")
+	delivery.Seed = int64(*seed) + w.flushes.Add(1)
 	return w.PayPal.FlushWebhooks(delivery)
 }
 
