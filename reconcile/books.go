@@ -125,6 +125,7 @@ func checkReward(d *differences, order checkout.Order, entries []credits.Entry, 
 	for _, entry := range entries {
 		if audit := entry.Audit; audit != nil && entry.Kind == credits.Reward {
 			earned := earnedOn(audit.VolumeBefore+volume, terms.Tiers) - earnedOn(audit.VolumeBefore, terms.Tiers)
+			compare(d, OrderReward, "The volume in entry "+entry.ID, audit.VolumeAfter-audit.VolumeBefore, volume)
 			compare(d, OrderReward, "Entry "+entry.ID, int64(entry.Credits), terms.Flat+earned)
 		}
 	}

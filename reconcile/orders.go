@@ -73,14 +73,9 @@ func (r *run) checkOrders(ctx context.Context, at time.Time, ids []string, order
 		return err
 	}
 	var found []difference
-	var codes, referrers []string
 	for _, exam := range exams {
 		exam.dossier = r.testify(exam)
 		found = append(found, slices.Concat(exam.repaired, exam.found, r.complaints(exam.order, exam.dossier))...)
-		codes = append(codes, exam.order.Terms.Coupon, exam.order.CouponUsed)
-		if terms := exam.order.Terms.Referral; terms != nil {
-			referrers = append(referrers, terms.Referrer)
-		}
 		if exam.waiting {
 			r.NotYetKnown++
 		}
@@ -90,7 +85,8 @@ func (r *run) checkOrders(ctx context.Context, at time.Time, ids []string, order
 	if err := r.record(ctx, found); err != nil {
 		return err
 	}
-	return cmp.Or(r.file(ctx, exams), r.checkCoupons(ctx, at, codes), r.checkReferrers(ctx, at, referrers))
+	checked := mapped(exams, func(exam *examination) checkout.Order { return orders[exam.subject] })
+	return cmp.Or(r.checkCouponsOf(ctx, at, checked), r.checkReferrersOf(ctx, at, checked), r.file(ctx, exams))
 }
 
 func (r *run) examine(ctx context.Context, at time.Time, ids []string, orders map[string]checkout.Order) ([]*examination, error) {
@@ -159,8 +155,11 @@ func withDifference(exams []*examination, is func(difference) bool) []*examinati
 
 // awaitFreshMoves keeps a capture or a webhook that is under way from raising a false alarm.
 func (r *run) awaitFreshMoves(ctx context.Context, exams []*examination) error {
-	for _, pause := range secondLooks {
-		exams = withDifference(exams, func(d difference) bool { return r.Store.Now().Sub(d.movedAt) < fresh })
+	for i, pause := range secondLooks {
+		// PayPal does not date the end of a pending move, so any news gets one second look.
+		exams = withDifference(exams, func(d difference) bool {
+			return !d.movedAt.IsZero() && (i == 0 || r.Store.Now().Sub(d.movedAt) < fresh)
+		})
 		if len(exams) == 0 {
 			return nil
 		}

@@ -22,6 +22,50 @@ func (r *run) checkAllReferrers(ctx context.Context) (bool, error) {
 	})
 }
 
+// checkReferrersOf checks the referrers of some orders. Short of a full run, one with many orders is
+// added up again only if their newest entries do not lead to their stored volume.
+func (r *run) checkReferrersOf(ctx context.Context, at time.Time, orders []checkout.Order) error {
+	var userIDs []string
+	for _, order := range orders {
+		if terms := order.Terms.Referral; terms != nil {
+			userIDs = append(userIDs, terms.Referrer)
+		}
+	}
+	if r.Full {
+		return r.checkReferrers(ctx, at, userIDs)
+	}
+	checked, err := r.checkEach(ctx, aboutReferrer, userIDs, func(ctx context.Context, d *differences) error {
+		if follows, err := r.busyAndInStep(ctx, at, d.subject); follows || err != nil {
+			return err
+		}
+		return r.checkReferrer(ctx, at, d)
+	})
+	r.Checked.Referrers += checked
+	return err
+}
+
+func (r *run) busyAndInStep(ctx context.Context, at time.Time, userID string) (bool, error) {
+	volumes := map[int]int64{}
+	var buyers int64
+	err := scan(ctx, r.Store, referral.Standings, store.Query{Where: map[string]any{"user_id": userID}, At: at}, func(standing referral.Standing) {
+		volumes[standing.Year], buyers = int64(standing.Volume), buyers+standing.Buyers
+	})
+	if err != nil || buyers <= busy {
+		return false, err
+	}
+	for entry, err := range r.ledger(ctx, userID, at) {
+		if audit := entry.Audit; err != nil || audit != nil && audit.VolumeAfter != volumes[audit.Year] {
+			return false, err
+		} else if audit != nil {
+			volumes[audit.Year] = audit.VolumeBefore
+		}
+		if entry.At.Before(r.From) {
+			break
+		}
+	}
+	return true, nil
+}
+
 // referrerYear is a year as it is stored, and as its orders and entries give it.
 type referrerYear struct {
 	stored                       referral.Standing
@@ -33,13 +77,17 @@ type referrerYear struct {
 
 func (r *run) checkReferrers(ctx context.Context, at time.Time, userIDs []string) error {
 	checked, err := r.checkEach(ctx, aboutReferrer, userIDs, func(ctx context.Context, d *differences) error {
-		years, err := r.referrerYears(ctx, at, d.subject)
-		for number, year := range years {
-			year.check(d, number)
-		}
-		return err
+		return r.checkReferrer(ctx, at, d)
 	})
 	r.Checked.Referrers += checked
+	return err
+}
+
+func (s *Service) checkReferrer(ctx context.Context, at time.Time, d *differences) error {
+	years, err := s.referrerYears(ctx, at, d.subject)
+	for number, year := range years {
+		year.check(d, number)
+	}
 	return err
 }
 

@@ -23,6 +23,8 @@ const (
 	pageSize = 250
 	// atOnce bounds the reads, and the calls to PayPal, that a stage has under way.
 	atOnce = 16
+	// busy is the number of uses or buyers past which only a full run reads a coupon's or a referrer's whole history.
+	busy = 100
 )
 
 // Participant is one of the app's own services, which must confirm each order.

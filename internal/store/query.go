@@ -113,8 +113,16 @@ func (c Collection[T]) First(ctx context.Context, s *Store, q Query) (value T, f
 }
 
 func (s *Store) query(ctx context.Context, k *kind, q Query, after *position, limit int) ([]*firestore.DocumentSnapshot, error) {
+	query := q.ordered(s.matching(k, q), after).Limit(limit)
+	if !q.At.IsZero() {
+		query.WithReadOptions(firestore.ReadTime(q.At))
+	}
+	return fetch(ctx, func(ctx context.Context) ([]*firestore.DocumentSnapshot, error) { return query.Documents(ctx).GetAll() })
+}
+
+func (s *Store) matching(k *kind, q Query) firestore.Query {
 	collection := s.client.Collection(k.name)
-	query := collection.Limit(limit)
+	query := collection.Query
 	if q.Spread {
 		every := make([]int, shards)
 		for shard := range every {
@@ -132,11 +140,7 @@ func (s *Store) query(ctx context.Context, k *kind, q Query, after *position, li
 			query = query.Where(q.OrderBy, operator, bound)
 		}
 	}
-	query = q.ordered(query, after)
-	if !q.At.IsZero() {
-		query.WithReadOptions(firestore.ReadTime(q.At))
-	}
-	return fetch(ctx, func(ctx context.Context) ([]*firestore.DocumentSnapshot, error) { return query.Documents(ctx).GetAll() })
+	return query
 }
 
 func (q Query) ordered(query firestore.Query, after *position) firestore.Query {
