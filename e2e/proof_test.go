@@ -113,6 +113,22 @@ func TestUnprovenOrderIsNoticedWithoutAnyRun(t *testing.T) {
 	wantOpenFindings(shop)
 }
 
+func TestNewParticipantLeavesEarlierProofsStanding(t *testing.T) {
+	t.Parallel()
+	shop := newReconciledShop(t)
+	wantReconciled(shop.Shop, server.NewReconciliation{})
+	shop.PayPal.Advance(72 * time.Hour)
+	other, requests := shopWithParticipant(t)
+	shop.YAML += strings.TrimPrefix(other.YAML, tilltest.Config)
+	shop.Instance = shop.AddInstance()
+	shop.Sweep()
+	wantReconciled(shop.Shop, server.NewReconciliation{Full: true})
+	wantProof(shop.Shop, shop.ana, "proven: paypal=consistent credits=consistent coupons=consistent referral=consistent")
+	if len(requests) > 0 {
+		t.Errorf("the participant was asked %+v", <-requests)
+	}
+}
+
 func TestFaultyParticipantsStopStartUp(t *testing.T) {
 	for yaml, want := range map[string]string{
 		`participants: [{name: paypal, url: "https://a.example/"}]`:                                  "cannot name a participant",

@@ -222,6 +222,10 @@ func TestBrokenBooksAreFoundAndLeftAlone(t *testing.T) {
 				t.Errorf("case %d: %+v lacks its evidence or next step", i, finding)
 			}
 		}
+		elsewhen := runReconciliation(s.Shop, server.NewReconciliation{From: "2020-01-01", To: "2020-01-31"})
+		if elsewhen.Open != report.Open {
+			t.Errorf("case %d: a run of another period turned %+v into %+v", i, report.Findings, elsewhen.Findings)
+		}
 		undo()
 		wantReconciled(s.Shop, server.NewReconciliation{})
 	}

@@ -47,10 +47,13 @@ func withID(movements []movement, id string) (movement, bool) {
 func (r *run) compareRecorded(ctx context.Context, exam *examination, ours, listed movement) error {
 	// A dispute is listed again when it changes. Pending money is not, so it must be asked after.
 	pending := ours.Status == checkout.Waiting && ours.Kind != checkout.Dispute
+	unreached := !ours.At.Before(r.KnownUntil) || r.Place.Dated && ours.At.Before(r.From)
+	// A known difference must not lapse into "not yet known" because this run's period leaves it out.
+	last, _ := exam.dossier.from(byPayPal)
 	switch {
 	case ours.agrees(listed) && !pending, listed.ID == "" && ours.Status == checkout.Denied:
 		return nil
-	case listed.ID == "" && (!ours.At.Before(r.KnownUntil) || r.Place.Dated && ours.At.Before(r.From)):
+	case listed.ID == "" && unreached && last.Status != Disagrees:
 		exam.waiting = true
 		return nil
 	}

@@ -37,7 +37,9 @@ type dossier struct {
 	LookAgain bool `firestore:"look_again,omitempty"`
 
 	// MovedAt is the state of the order that the rest is about.
-	MovedAt       time.Time      `firestore:"moved_at,omitempty"`
+	MovedAt time.Time `firestore:"moved_at,omitempty"`
+	// Roster names the participants of that time, so that a new one does not undo every earlier proof.
+	Roster        []string       `firestore:"roster,omitempty"`
 	Asked         bool           `firestore:"asked,omitempty"`
 	Confirmations []Confirmation `firestore:"confirmations,omitempty"`
 }
@@ -45,11 +47,19 @@ type dossier struct {
 var dossiers = store.NewCollection[dossier]("proofs")
 
 // about gives the dossier without whatever was said of another state of the order.
-func (d dossier) about(order checkout.Order) dossier {
+func (s *Service) about(order checkout.Order, d dossier) dossier {
 	if d.OrderID = order.ID; !d.MovedAt.Equal(order.MovedAt) {
 		d.MovedAt, d.Asked, d.Confirmations = order.MovedAt, false, nil
+		d.Roster = mapped(s.Participants, func(p Participant) string { return p.Name })
 	}
 	return d
+}
+
+// owing lists the app's services that must confirm an order. It never hears of a rejected payment.
+func (s *Service) owing(order checkout.Order, d dossier) []Participant {
+	return slices.DeleteFunc(slices.Clone(s.Participants), func(p Participant) bool {
+		return order.Verdict != checkout.Granted || !slices.Contains(d.Roster, p.Name)
+	})
 }
 
 func (d dossier) from(participant string) (Confirmation, bool) {
@@ -78,7 +88,7 @@ func ownParticipants(order checkout.Order) []string {
 
 // testify gives the dossier with the word of Till's own participants.
 func (r *run) testify(exam *examination) dossier {
-	d, own := exam.dossier.about(exam.order), ownParticipants(exam.order)
+	d, own := r.about(exam.order, exam.dossier), ownParticipants(exam.order)
 	d.LookAgain = exam.waiting
 	if exam.order.Verdict == "" {
 		return d
@@ -137,7 +147,7 @@ func (s *Service) file(ctx context.Context, exams []*examination) error {
 		if exam.order.ID == "" || stored.MovedAt.After(exam.order.MovedAt) || !slices.EqualFunc(stored.Listed, exam.dossier.Listed, sameMovement) {
 			return stored, false
 		}
-		d := stored.about(exam.order)
+		d := s.about(exam.order, stored)
 		for _, name := range ownNames {
 			word, _ := exam.dossier.from(name)
 			d = d.with(word)

@@ -60,12 +60,9 @@ func (s *Service) proofOf(order checkout.Order, d dossier) Proof {
 	if order.Verdict == "" {
 		return proof
 	}
-	d = d.about(order)
+	d = s.about(order, d)
 	proof.Revision, proof.Deadline = revisionOf(order), order.MovedAt.Add(s.Deadline)
-	names := ownParticipants(order)
-	if order.Verdict == checkout.Granted { // The app never hears of a rejected payment.
-		names = append(names, mapped(s.Participants, func(p Participant) string { return p.Name })...)
-	}
+	names := append(ownParticipants(order), mapped(s.owing(order, d), func(p Participant) string { return p.Name })...)
 	for _, word := range d.Confirmations {
 		names = append(append(names, word.Participant), word.DependsOn...)
 	}
@@ -138,7 +135,7 @@ func (s *Service) Confirm(ctx context.Context, orderID, revision string, word Co
 			return Proof{}, ErrOrderMoved
 		}
 		word.At = tx.Now
-		edited := filed.about(order).with(word)
+		edited := s.about(order, filed).with(word)
 		// If this process ends before it raises the finding, the next run does.
 		edited.LookAgain = edited.LookAgain || word.Status == Disagrees
 		before, after = s.complaints(order, filed), s.complaints(order, edited)

@@ -27,11 +27,11 @@ func (s *Service) Ask(ctx context.Context) error {
 		orders = slices.DeleteFunc(orders, func(order checkout.Order) bool { return order.Verdict != checkout.Granted })
 		return s.editDossiers(ctx, mapped(orders, idOf), func(tx *store.Tx, i int, stored dossier) (dossier, bool) {
 			order := orders[i]
-			d := stored.about(order)
+			d := s.about(order, stored)
 			if d.Asked || stored.MovedAt.After(order.MovedAt) {
 				return stored, false
 			}
-			for _, p := range s.Participants {
+			for _, p := range s.owing(order, d) {
 				notify.Send(tx, p.URL, ConfirmationRequested, order.ID, p.Name+":"+revisionOf(order), map[string]any{
 					"participant": p.Name, "revision": revisionOf(order), "deadline": order.MovedAt.Add(s.Deadline),
 					"user_id": order.UserID, "status": order.Status, "pack": order.Terms.Pack, "quantity": order.Terms.Quantity,
