@@ -7,8 +7,13 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
+
+	"go.opentelemetry.io/otel"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
 	"github.com/till/till/app"
 	"github.com/till/till/internal/notify"
@@ -92,8 +97,33 @@ func TestOrderIsProvenOnlyWhenAllHaveConfirmed(t *testing.T) {
 	shop.Backend().Post("/v1/orders/"+shop.Buyer("ana").Order("pro")+"/confirmations", word).WantCode("order_not_settled")
 }
 
+// processMetrics is set once, since instruments stay with the first provider.
+var processMetrics = sync.OnceValue(func() *sdkmetric.ManualReader {
+	reader := sdkmetric.NewManualReader()
+	otel.SetMeterProvider(sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)))
+	return reader
+})
+
+func unprovenOrdersCounted(t *testing.T) (count int64) {
+	var collected metricdata.ResourceMetrics
+	if err := processMetrics().Collect(t.Context(), &collected); err != nil {
+		t.Fatal(err)
+	}
+	for _, scope := range collected.ScopeMetrics {
+		for _, metric := range scope.Metrics {
+			sum, _ := metric.Data.(metricdata.Sum[int64])
+			for _, point := range sum.DataPoints {
+				if kind, _ := point.Attributes.Value("kind"); metric.Name == "till.findings" && kind.AsString() == string(reconcile.OrderUnproven) {
+					count += point.Value
+				}
+			}
+		}
+	}
+	return count
+}
+
 func TestUnprovenOrderIsNoticedWithoutAnyRun(t *testing.T) {
-	t.Parallel()
+	counted := unprovenOrdersCounted(t)
 	shop, _ := shopWithParticipant(t)
 	id := shop.Buyer("ana").Buy("starter")
 	shop.PayPal.Advance(5 * time.Hour)
@@ -102,6 +132,9 @@ func TestUnprovenOrderIsNoticedWithoutAnyRun(t *testing.T) {
 	shop.PayPal.Advance(2 * time.Hour)
 	shop.Sweep()
 	wantOpenFindings(shop, reconcile.OrderUnproven)
+	if more := unprovenOrdersCounted(t) - counted; more != 1 {
+		t.Errorf("the metric rose by %d, want 1", more)
+	}
 	if reports := storedReconciliations(shop); len(reports) != 0 {
 		t.Errorf("there were runs: %+v", reports)
 	}
