@@ -22,7 +22,7 @@ var consolePages = map[string][]string{
 	"coupons":        {"coupons", "earnings/coupons?codes=POPULAR"},
 	"coupon":         {"coupons/POPULAR", "earnings/coupons?codes=POPULAR", "coupons/POPULAR/uses"},
 	"campaigns":      {"earnings/campaigns"},
-	"campaign":       {"earnings/campaigns?q=Big&limit=1", "coupons?campaign=Big", "earnings/coupons?codes=POPULAR"},
+	"campaign":       {"earnings/campaigns?name=Big", "coupons?campaign=Big", "earnings/coupons?codes=POPULAR"},
 	"dead-letters":   {"dead-letters"},
 	"reconciliation": {"findings?limit=10", "reconciliations?limit=10"},
 	"search":         {"search"},

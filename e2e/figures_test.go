@@ -92,7 +92,7 @@ func TestFiguresFallOnTheShopsDays(t *testing.T) {
 	if total := dollars.Total; total.Net != "-"+total.Fees && total.Fees != "0.00" {
 		t.Errorf("after a full refund the shop has lost only fees, but the total is %+v", total)
 	}
-	for path, name := range map[string]string{"coupons?codes=spring": "SPRING", "campaigns": "Spring/27"} {
+	for path, name := range map[string]string{"coupons?codes=spring": "SPRING", "campaigns?name=Spring/27": "Spring/27"} {
 		got := tilltest.As[server.List[server.Earnings]](shop.Admin().Get("/v1/admin/earnings/" + path)).Data
 		if diff := cmp.Diff([]server.Earnings{{Name: name, Figures: []server.Figures{dollars.Total}}}, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", path, diff)
@@ -203,5 +203,22 @@ func TestOverviewSaysWhatNeedsAttention(t *testing.T) {
 	// The rejected payment is no sale, and the chargeback counts once though it came two ways.
 	if total := overviewOf(shop).Series[0].Total; total.Orders != 2 || total.Revenue != "19.98" || total.Refunds != "9.99" {
 		t.Errorf("the total is %+v", total)
+	}
+}
+
+func TestCampaignsAreListedOnceEachBeforeAnySale(t *testing.T) {
+	t.Parallel()
+	shop := tilltest.NewShop(t, figuresConfig)
+	for i, campaign := range []string{"B", "A", "", "A b", "A", "B"} {
+		shop.AddCoupon(fmt.Sprintf(`{"code": "C%d", "campaign": %q, "percent_off": 5}`, i, campaign))
+	}
+	first := tilltest.As[server.List[server.Earnings]](shop.Admin().Get("/v1/admin/earnings/campaigns?limit=2"))
+	rest := tilltest.As[server.List[server.Earnings]](shop.Admin().Get("/v1/admin/earnings/campaigns?limit=2&cursor=" + *first.NextCursor))
+	var names []string
+	for _, each := range slices.Concat(first.Data, rest.Data) {
+		names = append(names, each.Name)
+	}
+	if !slices.Equal(names, []string{"A", "A b", "B"}) || rest.NextCursor != nil {
+		t.Errorf("the campaigns are %q, and then comes %v", names, rest.NextCursor)
 	}
 }

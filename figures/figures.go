@@ -8,7 +8,6 @@ package figures
 import (
 	"context"
 	"time"
-	"unicode"
 
 	"github.com/till/till/credits"
 	"github.com/till/till/internal/money"
@@ -80,10 +79,9 @@ func (s Service) Coupons(ctx context.Context, codes []string) ([]Total, error) {
 	return s.read(ctx, ofCoupon, codes)
 }
 
-// Campaigns lists, by name, the campaigns that have sold something and whose name starts with prefix.
-func (s Service) Campaigns(ctx context.Context, prefix, cursor string, limit int) (store.Page[Total], error) {
-	start := ofCampaign + prefix
-	return totals.Page(ctx, s.Store, store.Query{From: start, Until: start + string(unicode.MaxRune)}, cursor, limit)
+// Campaigns gives the totals of the orders that used a coupon of each campaign.
+func (s Service) Campaigns(ctx context.Context, names []string) ([]Total, error) {
+	return s.read(ctx, ofCampaign, names)
 }
 
 func (s Service) read(ctx context.Context, of string, names []string) ([]Total, error) {

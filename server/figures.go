@@ -10,6 +10,7 @@ import (
 	"github.com/till/till/credits"
 	"github.com/till/till/figures"
 	"github.com/till/till/internal/money"
+	"github.com/till/till/internal/store"
 )
 
 // Figures are what orders in one currency earned and cost.
@@ -55,18 +56,13 @@ type couponEarningsInput struct {
 
 type campaignEarningsInput struct {
 	Paged
-	Prefix string `query:"q" maxLength:"255" doc:"Only names that start with this."`
+	Name string `query:"name" maxLength:"255" doc:"Only this campaign."`
 }
 
 func (s *Server) figureRoutes() {
 	handle(s, endpoint{access: staff, route: "GET /v1/admin/overview", id: "get-overview", summary: "Read the figures by day, and what needs attention"}, s.overview)
 	handle(s, endpoint{access: staff, route: "GET /v1/admin/earnings/coupons", id: "list-coupon-earnings", summary: "Read what the given coupons earned and cost"}, s.couponEarnings)
-	handle(s, endpoint{access: staff, route: "GET /v1/admin/earnings/campaigns", id: "list-campaign-earnings", summary: "List what campaigns earned and cost, by name"},
-		func(ctx context.Context, _ caller, in *campaignEarningsInput) (List[Earnings], error) {
-			s.freshenFigures(ctx)
-			page, err := s.Console.Figures.Campaigns(ctx, in.Prefix, in.Cursor, in.Limit)
-			return listOf(page, earningsView), err
-		})
+	handle(s, endpoint{access: staff, route: "GET /v1/admin/earnings/campaigns", id: "list-campaign-earnings", summary: "List what campaigns earned and cost, by name"}, s.campaignEarnings)
 }
 
 // freshenFigures may fail without harm, because the sweep counts the same orders a little later.
@@ -102,6 +98,18 @@ func (s *Server) couponEarnings(ctx context.Context, _ caller, in *couponEarning
 	s.freshenFigures(ctx)
 	totals, err := s.Console.Figures.Coupons(ctx, in.Codes)
 	return List[Earnings]{Data: mapped(totals, earningsView)}, err
+}
+
+func (s *Server) campaignEarnings(ctx context.Context, _ caller, in *campaignEarningsInput) (list List[Earnings], err error) {
+	names := store.Page[string]{Items: []string{in.Name}}
+	if in.Name == "" {
+		if names, err = s.Coupons.Campaigns(ctx, in.Cursor, in.Limit); err != nil {
+			return list, err
+		}
+	}
+	s.freshenFigures(ctx)
+	totals, err := s.Console.Figures.Campaigns(ctx, names.Items)
+	return listOf(store.Page[figures.Total]{Items: totals, Next: names.Next}, earningsView), err
 }
 
 func earningsView(total figures.Total) Earnings {

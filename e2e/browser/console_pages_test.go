@@ -66,10 +66,20 @@ func makeTrouble(shop *tilltest.Shop, id, issue string) {
 	altered := shop.Buyer("eve").Approved("starter")
 	shop.Must(shop.PayPal.Patch(altered, paypalemu.Patch{Amount: "0.01"}))
 	shop.Must(shop.PayPal.BrowserCapture(altered))
-	shop.PayPal.RefuseNextRefund(issue)
-	shop.Sweep()
-	shop.Sweep()
-	shop.PayPal.Advance(4 * time.Hour)
+	// Till tries again for a while after an issue that it does not know.
+	refused := -1
+	for range 100 {
+		if calls := shop.PayPal.CallsTo(paypalemu.OpRefund); calls > refused {
+			refused = calls
+			shop.PayPal.RefuseNextRefund(issue)
+		}
+		shop.Sweep()
+		shop.PayPal.Advance(4 * time.Hour)
+		if len(tilltest.As[server.List[server.DeadLetter]](shop.Admin().Get("/v1/admin/dead-letters")).Data) > 0 {
+			return
+		}
+	}
+	shop.T.Fatal("the refused refund never became a dead letter")
 }
 
 func TestConsolePages(t *testing.T) {
@@ -113,6 +123,7 @@ func TestConsolePages(t *testing.T) {
 	b.wait(`document.querySelectorAll("tbody tr").length === 50`)
 	b.search("nothing at all", "Search")
 	b.wantText(".empty", "Nothing found")
+	b.look("console-search")
 
 	b.goTo("/dead-letters", "Dead letters")
 	b.choose("Replay")

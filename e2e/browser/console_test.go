@@ -125,6 +125,7 @@ func TestConsole(t *testing.T) {
 		b.search(id, "$7.19")
 		b.choose("Refund")
 		b.fill("[name=amount]", "1.00")
+		b.look("console-refund")
 		b.do("double-clicking", chromedp.DoubleClick(chromedp.CSS("dialog [type=submit]")))
 		b.wantReport("Refunded $1.00")
 		wantRefunds(d, 1)
@@ -143,7 +144,8 @@ func TestConsole(t *testing.T) {
 
 	step("the keyboard finds the order and refunds the rest", func(b tab, _ dev) {
 		b.goTo("/", "Overview")
-		b.press("/" + strings.ToLower(id) + kb.Enter)
+		// Unlike a keyboard, chromedp types the slash although the page has taken the key.
+		b.press("/" + kb.Backspace + strings.ToLower(id) + kb.Enter)
 		b.wantPage("$7.19")
 		b.tabTo("Refund")
 		b.press(kb.Enter)

@@ -24,19 +24,19 @@ const columns = [
 
 export async function campaignsPage() {
   return [
-    heading({ title: "Campaigns", note: "A campaign is listed from its first sale. Search finds one before that." }, action("Generate codes", generate, "primary")),
+    heading({ title: "Campaigns", note: "What groups of coupons earned and cost." }, action("Generate codes", generate, "primary")),
     panel("", pagedTable(columns, pagesOf("earnings/campaigns"),
-      empty("campaigns", "No campaign has sold yet", "Generate single-use codes, or give some coupons the same campaign, to see what they earn together."))),
+      empty("campaigns", "No campaigns yet", "Generate single-use codes, or give some coupons the same campaign, to see what they earn together."))),
   ];
 }
 
 /** @param {string} name */
 export async function campaignPage(name) {
   /** @type {Earnings[]} */
-  const [first] = (await api("earnings/campaigns", { query: { q: name, limit: 1 } })).data;
+  const [{ figures }] = (await api("earnings/campaigns", { query: { name } })).data;
   return [
     heading({ kicker: "Campaign", title: name }, action("Export codes", () => exportCoupons(name))),
-    earnings(first?.name === name ? first.figures : []),
+    earnings(figures),
     panel("Coupons", couponTable(name, empty("coupons", "No coupons", "No coupon belongs to this campaign."))),
   ];
 }

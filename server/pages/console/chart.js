@@ -12,7 +12,7 @@ import { day } from "./format.js";
  */
 export function barChart({ name, dates, values, labels }) {
   const top = roundUp(Math.max(1, ...values));
-  const bottom = -roundUp(-Math.min(0, ...values));
+  const bottom = 0 - roundUp(-Math.min(0, ...values)); // A bare minus would label the axis "-0".
   const y = (/** @type {number} */ value) => (100 * (top - value)) / (top - bottom);
   const step = 100 / values.length;
   const bars = values.map((value, i) => svg("rect", {

@@ -3,7 +3,7 @@
 import { el } from "../shared/dom.js";
 import { api, path } from "./api.js";
 import { ask } from "./dialog.js";
-import { moment, plural, words } from "./format.js";
+import { capitalised, moment, plural, words } from "./format.js";
 import { action, aside, empty, heading, link, panel } from "./parts.js";
 import { pagedTable, pagesOf } from "./table.js";
 
@@ -11,10 +11,10 @@ import { pagedTable, pagesOf } from "./table.js";
 
 /** @type {import("./table.js").Column<Letter>[]} */
 const columns = [
-  ["Work", (letter) => [
+  ["", (letter) => [
     el("div", { class: "row" }, el("strong", {}, words(letter.kind)), letter.order_id && link("orders", letter.order_id)),
-    letter.cause,
-    aside(`Stopped ${moment(letter.died_at)}, after ${plural(letter.attempts, "attempt")}`),
+    el("p", {}, capitalised(letter.cause)),
+    aside([`Stopped ${moment(letter.died_at)}`, letter.attempts > 0 && `, after ${plural(letter.attempts, "attempt")}`]),
     el("details", {}, el("summary", {}, "Payload"), el("pre", {}, JSON.stringify(letter.payload, null, 2))),
   ]],
   ["", (letter) => action("Replay", () => replay(letter)), "number"],

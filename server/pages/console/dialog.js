@@ -63,14 +63,24 @@ export function form(body, buttons, submit) {
 export function ask({ title, body, confirm, kind = "primary", run }) {
   const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
   const dialog = el("dialog", { "aria-labelledby": "question" }, el("h2", { id: "question" }, title));
-  const buttons = [button("Cancel", () => dialog.close()), el("button", { class: `button ${kind}`, type: "submit" }, confirm)];
-  dialog.append(form(body, buttons, async (values) => {
-    const report = await run(values, key);
-    if (!report) return;
+  const busy = () => Boolean(dialog.querySelector("form[aria-busy]"));
+  const buttons = [button("Cancel", () => busy() || dialog.close()), el("button", { class: `button ${kind}`, type: "submit" }, confirm)];
+  let sent = false;
+  let report = "";
+  const close = () => {
     dialog.close();
-    dispatchEvent(new CustomEvent("till-changed", { detail: report }));
+    dialog.remove();
+    // An attempt that seemed to fail may have worked, so the page must not stay as it was.
+    if (sent) dispatchEvent(new CustomEvent("till-changed", { detail: report }));
+  };
+  dialog.append(form(body, buttons, async (values) => {
+    sent = true;
+    report = (await run(values, key)) ?? "";
+    if (report) close();
   }));
-  dialog.addEventListener("close", () => dialog.remove());
+  // Leaving now would lose both the answer and the key.
+  dialog.addEventListener("cancel", (event) => busy() && event.preventDefault());
+  dialog.addEventListener("close", () => report || close());
   document.body.append(dialog);
   dialog.showModal();
 }

@@ -24,11 +24,11 @@ import { action, aside, badge, link } from "./parts.js";
 const pageOf = { order: "orders", account: "users", referrer: "users", coupon: "coupons" };
 
 /** @type {import("./table.js").Column<Finding>} */
-export const findingColumn = ["Finding", (finding) => {
+export const findingColumn = ["", (finding) => {
   const page = pageOf[finding.about];
   return [
     el("div", { class: "row" }, el("strong", {}, words(finding.kind)), badge(finding.status), page ? link(page, finding.subject) : el("code", {}, finding.subject)),
-    finding.evidence,
+    el("p", {}, finding.evidence),
     aside(finding.note ? `Resolved by ${finding.by}: ${finding.note}` : finding.next_step),
     aside(`Found ${moment(finding.found_at)}`),
   ];

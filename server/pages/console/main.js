@@ -89,7 +89,7 @@ addEventListener("hashchange", () => {
 addEventListener("till-unauthenticated", () => (main.isConnected ? leave("Your sign-in has ended. Please sign in again.") : forget()));
 addEventListener("till-changed", (event) => {
   const toast = el("p", {}, /** @type {CustomEvent<string>} */ (event).detail);
-  fill(toasts, toast);
+  fill(toasts, toast.textContent && toast);
   setTimeout(() => toast.remove(), 8000);
   draw();
 });

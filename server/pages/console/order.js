@@ -14,7 +14,7 @@ import { pagedTable, table } from "./table.js";
 export async function orderPage(id) {
   /** @type {Order} */
   const order = await api(path`orders/${id}`);
-  const note = [`${order.quantity > 1 ? `${order.quantity} × ` : ""}${order.pack} for `, link("users", order.user_id)];
+  const note = [`${order.quantity} × ${order.pack}, for `, link("users", order.user_id)];
   return [
     heading({ kicker: "Order", title: money(order.total, order.currency), status: badge(order.status), note },
       Number(order.refundable) > 0 && action("Refund", () => refund(order))),

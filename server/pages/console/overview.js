@@ -69,11 +69,10 @@ function charts(dates, { total, previous, days }) {
       barChart({ name, dates, values: days.map((each) => Number(each[key])), labels: days.map(label) }));
   };
   const { currency } = total;
-  const breakdown = facts({
-    Revenue: money(total.revenue, currency), Refunds: money(total.refunds, currency), "PayPal fees": money(total.fees, currency), Net: money(total.net, currency),
-  });
+  const breakdown = facts({ Revenue: money(total.revenue, currency), "Less refunds": money(total.refunds, currency), "Less PayPal's fees": money(total.fees, currency) });
+  const net = el("div", { class: "metric" }, el("h2", {}, "Net"), el("strong", {}, money(total.net, currency)));
   return [
-    el("section", { class: "card lead" }, metric("Revenue", "revenue", "good"), el("div", { class: "sum" }, el("h2", {}, "After refunds and fees"), breakdown)),
+    el("section", { class: "card lead" }, metric("Revenue", "revenue", "good"), el("div", { class: "sum" }, net, breakdown)),
     el("div", { class: "metrics" }, [
       metric("Orders", "orders", "good"), metric("Refunds", "refunds", "bad"), metric("Discounts", "discounts"), metric("Referral rewards", "reward_credits"),
     ].map((each) => el("section", { class: "card" }, each))),

@@ -13,13 +13,15 @@ import { button, later, messageOf } from "./parts.js";
  */
 
 /**
+ * Columns without titles make a plain list, whose cells a phone stacks.
  * @template T
  * @param {Column<T>[]} columns
  * @param {T[]} rows
  */
 export function table(columns, rows) {
   const titles = columns.map(([title, , kind]) => el("th", { scope: "col", class: kind }, title));
-  return el("div", { class: "table" }, el("table", {}, el("thead", {}, el("tr", {}, titles)), el("tbody", {}, rowsOf(columns, rows))));
+  const head = columns.some(([title]) => title) && el("thead", {}, el("tr", {}, titles));
+  return el("div", { class: head ? "table" : "table stacked" }, el("table", {}, head, el("tbody", {}, rowsOf(columns, rows))));
 }
 
 /**
