@@ -67,6 +67,12 @@ func (s *Store) ref(a address) *firestore.DocumentRef {
 	return s.client.Collection(a.kind.name).Doc(escape(a.id))
 }
 
+const (
+	maxIDBytes = 1500
+	// overlong marks the digest of a longer ID. No other escaped ID starts like this.
+	overlong = "%%"
+)
+
 // escape percent-encodes only what Firestore forbids in an ID, so that ordinary IDs stand as they are.
 func escape(id string) string {
 	if id == "" {
@@ -82,10 +88,14 @@ func escape(id string) string {
 			escaped.WriteRune(r)
 		}
 	}
+	if escaped.Len() > maxIDBytes { // Firestore would refuse the whole call, which others share.
+		return overlong + Digest(id)
+	}
 	return escaped.String()
 }
 
 func isEscaped(id string) bool {
+	id = strings.TrimPrefix(id, overlong)
 	plain, err := url.PathUnescape(id)
 	return id == escape("") || err == nil && escape(plain) == id
 }

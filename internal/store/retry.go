@@ -9,6 +9,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"google.golang.org/grpc"
+	reconnect "google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
@@ -20,28 +21,46 @@ const maxFailures = 5
 var errUnreachable = errors.New("no answer from Firestore")
 
 // withoutClientRetries leaves retries to the store. The client's own go on until the deadline,
-// which would turn an outage into a pile of waiting requests instead of prompt refusals.
+// which would turn an outage into a pile of waiting requests instead of prompt refusals. It would
+// also finish a broken read at a later time, and so join documents that never stood together.
 func withoutClientRetries() []grpc.DialOption {
-	relabel := func(err error) error {
-		switch code := status.Code(err); {
-		case code == codes.Unavailable || code == codes.ResourceExhausted:
-			return fmt.Errorf("%w: %s", errUnreachable, err.Error())
-		case code == codes.Internal && strings.Contains(err.Error(), "error while marshaling"):
-			// gRPC sent nothing, so the fault lies with the contents and not with the server.
-			return status.Error(codes.InvalidArgument, err.Error())
-		default:
-			return err
-		}
-	}
 	return []grpc.DialOption{
 		grpc.WithChainUnaryInterceptor(func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
 			return relabel(invoke(ctx, method, request, reply, conn, opts...))
 		}),
 		grpc.WithChainStreamInterceptor(func(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, opts ...grpc.CallOption) (grpc.ClientStream, error) {
 			stream, err := open(ctx, desc, conn, method, opts...)
-			return stream, relabel(err)
+			if err != nil {
+				return nil, relabel(err)
+			}
+			return relabelledStream{stream}, nil
 		}),
 	}
+}
+
+type relabelledStream struct{ grpc.ClientStream }
+
+func (s relabelledStream) RecvMsg(reply any) error { return relabel(s.ClientStream.RecvMsg(reply)) }
+
+func relabel(err error) error {
+	switch status.Code(err) {
+	case codes.Unavailable, codes.ResourceExhausted, codes.DeadlineExceeded, codes.Internal:
+		if strings.Contains(err.Error(), "error while marshaling") {
+			// gRPC sent nothing, so the fault lies with the contents and not with the server.
+			return status.Error(codes.InvalidArgument, err.Error())
+		}
+		return fmt.Errorf("%w: %s", errUnreachable, err.Error())
+	default:
+		return err
+	}
+}
+
+// reconnectPromptly replaces gRPC's pauses of up to two minutes, through which every call would
+// go on failing after an outage has ended.
+func reconnectPromptly() grpc.DialOption {
+	pauses := reconnect.DefaultConfig
+	pauses.BaseDelay, pauses.MaxDelay = 100*time.Millisecond, time.Second
+	return grpc.WithConnectParams(grpc.ConnectParams{Backoff: pauses, MinConnectTimeout: callTimeout})
 }
 
 // fetch runs a read, with a deadline, and tries again briefly after a passing failure.

@@ -15,6 +15,10 @@ const (
 	maxBatchKeys = 1000
 	// jitter keeps instances that met in a conflict from meeting again at once.
 	jitter = 20 * time.Millisecond
+	// Rounds that guess their documents commit back to back, so another instance's read would always
+	// be out of date by its commit. After each turn, they leave a gap that fits a read and a commit.
+	turn = time.Second
+	gap  = 50 * time.Millisecond
 )
 
 // scheduler groups changes into batches, such that no two batches of this instance hold the same
@@ -37,6 +41,7 @@ type batch struct {
 	held      []address
 	size      int
 	started   bool
+	since     time.Time // when the unbroken series of batches that led to this one began
 }
 
 func (s *scheduler) submit(c *change) {
@@ -111,7 +116,7 @@ func (s *scheduler) startQueued() {
 func (s *scheduler) start(b *batch, delay time.Duration, then func()) {
 	time.AfterFunc(delay, func() {
 		s.mu.Lock()
-		b.started = true
+		b.started, b.since = true, cmp.Or(b.since, time.Now())
 		s.mu.Unlock()
 
 		again := s.run(b.changes)
@@ -134,8 +139,26 @@ func (s *scheduler) handOn(b *batch, again []*change) {
 	for _, c := range waiting {
 		s.place(c, func() *batch { return next })
 	}
-	if len(next.changes) > 0 {
-		failures := next.changes[0].failures
-		s.start(next, time.Duration(failures*failures)*rand.N(jitter), func() {})
+	if len(next.changes) == 0 {
+		return
 	}
+	delay := s.backOff(next.changes)
+	if time.Since(b.since) < turn {
+		next.since = b.since
+	} else {
+		delay = max(delay, gap)
+	}
+	s.start(next, delay, func() {})
+}
+
+// backOff grows with failures, and with conflicts that no moved document explains: Firestore also
+// refuses commits in that way when it is overloaded.
+func (s *scheduler) backOff(changes []*change) time.Duration {
+	setbacks := 0
+	for _, c := range changes {
+		if setbacks = max(setbacks, c.failures); c.losses > 1 && !s.isContested(c) {
+			setbacks = max(setbacks, min(c.losses-1, maxFailures))
+		}
+	}
+	return time.Duration(setbacks*setbacks) * rand.N(jitter)
 }

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/api/option"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
 
 	"github.com/till/till/internal/fault"
 )
@@ -89,8 +90,11 @@ func (s *Store) enter() error {
 func (s *Store) leave() { s.waiting.Add(-1) }
 
 func (opts Options) clientOptions() ([]option.ClientOption, error) {
-	dial := append(withoutClientRetries(), opts.Dial...)
+	dial := append(append(withoutClientRetries(), reconnectPromptly()), opts.Dial...)
 	if opts.EmulatorHost == "" {
+		// Without pings, a connection that died silently takes calls until TCP gives up, after many
+		// minutes. The interval is that of Google's Python client.
+		dial = append(dial, grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second, Timeout: callTimeout}))
 		options := []option.ClientOption{option.WithGRPCConnectionPool(connections)}
 		for _, each := range dial {
 			options = append(options, option.WithGRPCDialOption(each))

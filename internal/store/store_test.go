@@ -285,7 +285,8 @@ func TestOutageIsReportedAndPasses(t *testing.T) {
 
 func TestAnyTextIsItsOwnDocument(t *testing.T) {
 	s := newInstance(t)
-	ids := []string{"", "%", ".", "..", "a/b", "a%2Fb", "a/b/c", "__x__", "__", "ユーザー", "a.b", "a\x00b", "../till/identity"}
+	ids := []string{"", "%", ".", "..", "a/b", "a%2Fb", "a/b/c", "__x__", "__", "ユーザー", "a.b", "a\x00b", "../till/identity",
+		strings.Repeat("x", 1500), strings.Repeat("x", 1501), strings.Repeat("/", 501)}
 	for n, id := range ids {
 		s.put(counter{ID: id, N: int64(n + 1)})
 	}
