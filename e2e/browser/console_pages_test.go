@@ -54,6 +54,7 @@ func trade(shop *tilltest.Shop) {
 			}
 		}
 	}
+	shop.Admin().Post("/v1/admin/reconciliations", nil).Want(http.StatusOK)
 	shop.Sweep()
 }
 
@@ -97,6 +98,7 @@ func TestConsolePages(t *testing.T) {
 
 	trade(shop)
 	b.goTo("/", "Overview")
+	b.wantText(".notice", "Nothing needs your attention")
 	b.look("console-overview")
 	id := shop.Buyer("ana").Buy("pro", "LAUNCH20", "REF-ben")
 	makeTrouble(shop, id, "REFUND_FAILED_INSUFFICIENT_FUNDS")
