@@ -88,7 +88,7 @@ func BenchmarkOverload(b *testing.B) {
 	})
 	for _, answer := range slices.Sorted(maps.Keys(answers)) {
 		times := slices.Sorted(slices.Values(answers[answer]))
-		b.Logf("%-26s %6d, median %v, 99%% within %v", answer, len(times), times[len(times)/2].Round(time.Millisecond), times[len(times)*99/100].Round(time.Millisecond))
+		fmt.Printf("%-26s %6d, median %v, 99%% within %v\n", answer, len(times), times[len(times)/2].Round(time.Millisecond), times[len(times)*99/100].Round(time.Millisecond))
 	}
 	shop.PayPal.Intercept(nil)
 	if reply := shop.Anyone().At(till.Instance).Get("/health"); reply.Status != http.StatusOK {

@@ -32,6 +32,10 @@ func (s *Server) guard(e endpoint) func(huma.Context, func(huma.Context)) {
 }
 
 func (s *Server) identify(request *http.Request, needed access) (caller, error) {
+	// Checking a token is most of what a refusal would cost, so a full lane refuses first.
+	if lane := s.lanes.of(needed); lane.full() {
+		return caller{}, lane.busy()
+	}
 	who, err := s.admit(request.Context(), needed, request.Header.Get("Authorization"))
 	if err == nil && needed == buyers {
 		err = s.pace.take(who.buyer.ID)

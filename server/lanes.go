@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/labstack/echo/v4"
 	"golang.org/x/sync/semaphore"
@@ -13,11 +14,12 @@ import (
 // large bodies. Past either bound it refuses at once, since a queue would only add delay.
 type lane struct {
 	maxRequests, maxBytes int64
-	requests, bytes       *semaphore.Weighted
+	working               atomic.Int64
+	bytes                 *semaphore.Weighted
 }
 
 func newLane(requests, bytes int64) *lane {
-	return &lane{requests, bytes, semaphore.NewWeighted(requests), semaphore.NewWeighted(bytes)}
+	return &lane{maxRequests: requests, maxBytes: bytes, bytes: semaphore.NewWeighted(bytes)}
 }
 
 // lanes keep each kind of caller from crowding out the others.
@@ -44,6 +46,14 @@ func (l lanes) of(kind access) *lane {
 	}
 }
 
+func (l *lane) full() bool {
+	return l.working.Load() >= l.maxRequests
+}
+
+func (l *lane) busy() error {
+	return store.ErrBusy.Saying("The server is at its limit of %d requests at once. Please try again.", l.maxRequests)
+}
+
 // serve reads the request's body, and then runs work in one of the lane's places.
 func (l *lane) serve(c echo.Context, e endpoint, work func(ctx context.Context, body []byte) error) error {
 	meter := &meteredBody{source: c.Request().Body, lane: l}
@@ -52,10 +62,10 @@ func (l *lane) serve(c echo.Context, e endpoint, work func(ctx context.Context, 
 	if err != nil {
 		return err
 	}
-	if !l.requests.TryAcquire(1) {
-		return store.ErrBusy.Saying("The server is at its limit of %d requests at once. Please try again.", l.maxRequests)
+	defer l.working.Add(-1)
+	if l.working.Add(1) > l.maxRequests {
+		return l.busy()
 	}
-	defer l.requests.Release(1)
 	ctx, cancel := e.deadline(c)
 	defer cancel()
 	keepConnection(ctx)

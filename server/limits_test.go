@@ -141,12 +141,14 @@ func TestAFullLaneShedsOnlyItsOwnKind(t *testing.T) {
 		<-arrived
 	}
 	shed, health, admin := ana.Capture(third), shop.Anyone().At(narrow).Get("/health"), shop.Admin().At(narrow).Get("/v1/admin/orders")
+	unchecked := shop.Bearer("never-read").At(narrow).Capture(third)
 	close(proceed)
 	paying.Wait()
 
 	if shed.WantCode("overloaded").Want(http.StatusServiceUnavailable).Header.Get("Retry-After") == "" {
 		t.Error("the refusal does not say when to try again")
 	}
+	unchecked.WantCode("overloaded")
 	health.Want(http.StatusOK)
 	admin.Want(http.StatusOK)
 	shop.WantCharges(third, 0)
