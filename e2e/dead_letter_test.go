@@ -84,7 +84,8 @@ func TestPassingFailureBacksOffAndDiesAfterDays(t *testing.T) {
 		t.Errorf("ten minutes saw %d tries, want those at 1, 2, 3, 5 and 9 minutes", tries)
 	}
 	hours := 0
-	for ; hours < 100 && sweepAfter(shop, time.Hour).Tasks > 0; hours++ {
+	for hours < 100 && sweepAfter(shop, time.Hour).Tasks > 0 {
+		hours++
 	}
 	if hours < 72 {
 		t.Errorf("the refund was given up after %d hours, want three days or more", hours)

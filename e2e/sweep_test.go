@@ -36,9 +36,10 @@ func TestAbandonedOrderExpiresAndIsForgottenAfterThreeDays(t *testing.T) {
 				if sweepAfter(shop, time.Hour).Orders > 0 {
 					looks, lastLook = looks+1, hour
 				}
-				if hour == expiresAfter-1 {
+				switch hour {
+				case expiresAfter - 1:
 					shop.WantStatus(id, "created")
-				} else if hour == expiresAfter {
+				case expiresAfter:
 					shop.WantStatus(id, "expired")
 				}
 			}
