@@ -58,9 +58,9 @@ func (t Task) scheduled(now time.Time) Task {
 func Add(tx *store.Tx, task Task) { Tasks.Add(tx, task.ID, task.scheduled(tx.Now)) }
 
 var (
-	// ErrLasting, wrapped in a handler's error, makes the task a dead letter at once.
+	// ErrLasting makes the task a dead letter at once, when a handler's error wraps it.
 	ErrLasting = errors.New("needs an operator")
-	// ErrWaiting, wrapped in a handler's error, has the task tried again for as long as it takes.
+	// ErrWaiting has the task tried again for as long as it takes.
 	ErrWaiting = errors.New("still waiting")
 )
 
