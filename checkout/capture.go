@@ -41,6 +41,16 @@ var refusals = map[string]*fault.Error{
 	"TRANSACTION_BLOCKED_BY_PAYEE":            ErrRefused,
 	"TRANSACTION_RECEIVING_LIMIT_EXCEEDED":    ErrRefused,
 	"PAYEE_NOT_ENABLED_FOR_CARD_PROCESSING":   ErrRefused,
+	"PAYMENT_DENIED":                          ErrRefused,
+	"CARD_EXPIRED":                            ErrRefused,
+	"CARD_BRAND_NOT_SUPPORTED":                ErrRefused,
+	"REFERENCED_CARD_EXPIRED":                 ErrRefused,
+	"NOT_ENABLED_FOR_CARD_PROCESSING":         ErrRefused,
+	"NOT_ENABLED_FOR_BANK_PROCESSING":         ErrRefused,
+	"PAYEE_NOT_ENABLED_FOR_BANK_PROCESSING":   ErrRefused,
+	"AUTH_CAPTURE_NOT_ENABLED":                ErrRefused,
+	"PAYEE_ACCOUNT_RESTRICTED":                ErrRefused,
+	"PAYEE_ACCOUNT_LOCKED_OR_CLOSED":          ErrRefused,
 }
 
 // errUndecided means that money may have moved, and that the order does not say so yet.

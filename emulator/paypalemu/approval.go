@@ -30,6 +30,8 @@ type Approval struct {
 	// Country defaults to US.
 	Country string  `json:"country"`
 	Outcome Outcome `json:"outcome"`
+	// Issue replaces TRANSACTION_REFUSED in the outcome Refuses.
+	Issue string `json:"issue"`
 }
 
 var (

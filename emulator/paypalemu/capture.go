@@ -53,7 +53,7 @@ func (s *Server) refuseCapture(o *order) error {
 	case o.approval.Outcome == Declines:
 		return unprocessable("INSTRUMENT_DECLINED")
 	case o.approval.Outcome == Refuses:
-		return unprocessable("TRANSACTION_REFUSED")
+		return unprocessable(cmp.Or(o.approval.Issue, "TRANSACTION_REFUSED"))
 	}
 	return nil
 }
