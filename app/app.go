@@ -109,7 +109,8 @@ func (a *App) wire(ctx context.Context, opts Options) error {
 func (a *App) Handler() *server.Server {
 	return server.New(server.Config{
 		Checkout: a.Checkout, Credits: a.Credits, Coupons: a.Coupons, Auth: a.Auth, Log: a.Log, Sweep: a.Sweep,
-		AdminKeys: a.Settings.AdminKeys, ServiceKeys: a.Settings.ServiceKeys, ReturnURLs: a.Config.ReturnURLs, PublicURL: a.Config.PublicURL,
+		AdminKeys: a.Settings.AdminKeys, ServiceKeys: a.Settings.ServiceKeys, SweepKeys: a.Settings.SweepKeys,
+		ReturnURLs: a.Config.ReturnURLs, PublicURL: a.Config.PublicURL,
 		AllowedOrigins: a.Config.origins(), Console: a.console(), Reconcile: a.Reconcile,
 	})
 }

@@ -61,8 +61,8 @@ func (d doctor) check(subject string, err error, well, remedy string) (passed bo
 
 func (d doctor) checkSecrets() {
 	const remedy = "Set it to the output of `openssl rand -hex 32`."
-	if len(d.settings.AdminKeys) == 0 {
-		d.report(Finding{Warned, "Keys", "TILL_ADMIN_KEY is not set, so no scheduler can call the sweep", remedy})
+	if len(d.settings.AdminKeys)+len(d.settings.SweepKeys) == 0 {
+		d.report(Finding{Warned, "Keys", "TILL_ADMIN_KEY and TILL_SWEEP_KEY are not set, so no scheduler can call the sweep", remedy})
 	}
 	if len(d.settings.ServiceKeys) == 0 {
 		d.report(Finding{Warned, "Keys", "TILL_SERVICE_KEY is not set, so your backend cannot spend credits", remedy})

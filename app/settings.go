@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -25,8 +24,8 @@ type Settings struct {
 	PayPal     paypal.Config
 	MerchantID string
 
-	AdminKeys, ServiceKeys, WebhookSecrets []string
-	FirestoreEmulator, AuthEmulator        string
+	AdminKeys, ServiceKeys, SweepKeys, WebhookSecrets []string
+	FirestoreEmulator, AuthEmulator                   string
 }
 
 // ReadSettings reads the environment through getenv, and reports everything that is wrong with it.
@@ -46,7 +45,7 @@ func ReadSettings(getenv func(string) string) (Settings, error) {
 		ConfigPath: cmp.Or(get("TILL_CONFIG"), "till.yaml"), Addr: cmp.Or(get("TILL_ADDR"), "127.0.0.1:8080"), Project: need("GOOGLE_CLOUD_PROJECT"),
 		PayPalEnv: cmp.Or(strings.ToLower(get("PAYPAL_ENV")), "sandbox"), MerchantID: need("PAYPAL_MERCHANT_ID"),
 		PayPal:    paypal.Config{ClientID: need("PAYPAL_CLIENT_ID"), Secret: need("PAYPAL_CLIENT_SECRET"), WebhookID: get("PAYPAL_WEBHOOK_ID")},
-		AdminKeys: list("TILL_ADMIN_KEY"), ServiceKeys: list("TILL_SERVICE_KEY"), WebhookSecrets: list("TILL_WEBHOOK_SECRET"),
+		AdminKeys: list("TILL_ADMIN_KEY"), ServiceKeys: list("TILL_SERVICE_KEY"), SweepKeys: list("TILL_SWEEP_KEY"), WebhookSecrets: list("TILL_WEBHOOK_SECRET"),
 		FirestoreEmulator: get("FIRESTORE_EMULATOR_HOST"), AuthEmulator: get("FIREBASE_AUTH_EMULATOR_HOST"),
 	}
 	if get("TILL_ADDR") == "" && get("PORT") != "" {
@@ -75,13 +74,17 @@ func ReadSettings(getenv func(string) string) (Settings, error) {
 }
 
 func (s Settings) checkKeys() error {
-	for name, keys := range map[string][]string{"TILL_ADMIN_KEY": s.AdminKeys, "TILL_SERVICE_KEY": s.ServiceKeys} {
-		if slices.ContainsFunc(keys, func(key string) bool { return len(key) < minKeyLength }) {
-			return fmt.Errorf("each key in %s needs %d characters or more", name, minKeyLength)
+	variableOf := map[string]string{}
+	for name, keys := range map[string][]string{"TILL_ADMIN_KEY": s.AdminKeys, "TILL_SERVICE_KEY": s.ServiceKeys, "TILL_SWEEP_KEY": s.SweepKeys} {
+		for _, key := range keys {
+			if len(key) < minKeyLength {
+				return fmt.Errorf("each key in %s needs %d characters or more", name, minKeyLength)
+			}
+			if other := cmp.Or(variableOf[key], name); other != name {
+				return fmt.Errorf("%s and %s must not share a key", min(name, other), max(name, other))
+			}
+			variableOf[key] = name
 		}
-	}
-	if slices.ContainsFunc(s.AdminKeys, func(key string) bool { return slices.Contains(s.ServiceKeys, key) }) {
-		return errors.New("TILL_ADMIN_KEY and TILL_SERVICE_KEY must not share a key")
 	}
 	return nil
 }

@@ -40,6 +40,7 @@ func TestBadSettingsAreNamedWithoutTheirSecrets(t *testing.T) {
 		"not sandbox or live":                {"PAYPAL_ENV": "production"},
 		"TILL_ADMIN_KEY needs 32 characters": {"TILL_ADMIN_KEY": key + ",hush"},
 		"must not share a key":               {"TILL_ADMIN_KEY": key, "TILL_SERVICE_KEY": key},
+		"TILL_SWEEP_KEY must not share":      {"TILL_ADMIN_KEY": key, "TILL_SWEEP_KEY": key},
 		"TILL_LOG_LEVEL":                     {"TILL_LOG_LEVEL": "loud"},
 	} {
 		if _, err := settingsWith(env); err == nil || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "hush") {

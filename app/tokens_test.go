@@ -150,6 +150,7 @@ func TestOnlyTokensSignedByGoogleForThisProjectPass(t *testing.T) {
 		g.want(what, "/v1/me", token, 401, "unauthenticated")
 		g.want(what, "/v1/admin/orders", token, 401, "unauthenticated")
 	}
+	g.want("a tenant's admin", "/v1/admin/orders", g.token(jwt.MapClaims{"admin": true, "firebase": map[string]any{"tenant": "other"}}), 403, "forbidden")
 	g.want("a buyer as staff", "/v1/admin/orders", g.token(nil), 403, "forbidden")
 	if g.keyFetches.Load() != 1 || g.lookups.Load() != 0 {
 		t.Errorf("Google got %d key fetches and %d look-ups, want 1 and 0", g.keyFetches.Load(), g.lookups.Load())

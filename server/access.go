@@ -36,21 +36,27 @@ const (
 	// staff may read what operators may change.
 	staff
 	operators
+	// schedulers are operators, and whoever has the sweep key.
+	schedulers
 )
 
 func (a access) String() string {
-	return [...]string{"Closed", "Open", "Buyer", "Backend", "Support", "Operator"}[a]
+	return [...]string{"Closed", "Open", "Buyer", "Backend", "Support", "Operator", "Operator"}[a]
 }
 
 var securitySchemes = map[string]*huma.SecurityScheme{
 	"firebase":    {Type: "http", Scheme: "bearer", BearerFormat: "JWT", Description: "A Firebase ID token."},
 	"service_key": {Type: "http", Scheme: "bearer", Description: "TILL_SERVICE_KEY, for the app's backend."},
 	"admin":       {Type: "http", Scheme: "bearer", Description: "TILL_ADMIN_KEY, or a Firebase ID token with the claim admin: true."},
+	"sweep_key":   {Type: "http", Scheme: "bearer", Description: "TILL_SWEEP_KEY, for a scheduler."},
 	"support":     {Type: "http", Scheme: "bearer", Description: "A Firebase ID token with the claim support: true."},
 }
 
 func (a access) security() (alternatives []map[string][]string) {
-	for _, scheme := range map[access][]string{buyers: {"firebase"}, backend: {"service_key"}, staff: {"admin", "support"}, operators: {"admin"}}[a] {
+	schemes := map[access][]string{
+		buyers: {"firebase"}, backend: {"service_key"}, staff: {"admin", "support"}, operators: {"admin"}, schedulers: {"admin", "sweep_key"},
+	}
+	for _, scheme := range schemes[a] {
 		alternatives = append(alternatives, map[string][]string{scheme: {}})
 	}
 	return alternatives
@@ -84,7 +90,9 @@ func (s *Server) admit(ctx context.Context, needed access, authorization string)
 		return s.admitBuyer(ctx, credential)
 	case needed == backend && isAmong(credential, s.ServiceKeys):
 		return caller{name: "backend"}, nil
-	case needed != staff && needed != operators:
+	case needed == schedulers && isAmong(credential, s.SweepKeys):
+		return caller{name: "scheduler"}, nil
+	case needed != staff && needed != operators && needed != schedulers:
 		return caller{}, ErrUnauthenticated
 	case isAmong(credential, s.AdminKeys):
 		return caller{name: "admin key"}, nil
@@ -117,7 +125,8 @@ func (s *Server) admitStaff(ctx context.Context, needed access, idToken string) 
 		return caller{}, tokenRefusal(err)
 	}
 	admin, support := token.Claims["admin"] == true, token.Claims["support"] == true
-	if !admin && (!support || needed != staff) {
+	// A tenant's users get their claims from that tenant's managers, and their IDs may equal the project's.
+	if !admin && (!support || needed != staff) || token.Firebase.Tenant != "" {
 		return caller{}, ErrForbidden
 	}
 	if _, err := s.Auth.VerifyIDTokenAndCheckRevoked(ctx, idToken); err != nil {

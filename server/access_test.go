@@ -32,6 +32,8 @@ func allowedSchemes(method, path string) []string {
 	switch {
 	case strings.HasPrefix(path, "/v1/admin/") && method == http.MethodGet, path == "/v1/admin/search": // A search only reads.
 		return []string{"admin", "support"}
+	case path == "/v1/admin/sweep":
+		return []string{"admin", "sweep_key"}
 	case strings.HasPrefix(path, "/v1/admin/"):
 		return []string{"admin"}
 	case strings.HasPrefix(path, "/v1/users/"), path == "/v1/orders/:id/confirmations":
@@ -40,6 +42,8 @@ func allowedSchemes(method, path string) []string {
 		return []string{"firebase"}
 	}
 }
+
+var sweepKey = strings.Repeat("s", 32)
 
 type bearer struct {
 	caller  tilltest.Caller
@@ -67,6 +71,7 @@ func everyKindOfCaller(shop *tilltest.Shop) map[string]bearer {
 		"support":                 {withClaim("sue", "support", true), []string{"firebase", "support"}},
 		"an admin":                {withClaim("ada", "admin", true), []string{"firebase", "admin"}},
 		"the admin key":           {shop.Admin(), []string{"admin"}},
+		"the sweep key":           {shop.Bearer(sweepKey), []string{"sweep_key"}},
 		"the service key":         {shop.Backend(), []string{"service_key"}},
 	}
 }
@@ -74,6 +79,8 @@ func everyKindOfCaller(shop *tilltest.Shop) map[string]bearer {
 func TestEveryRouteAdmitsOnlyItsCallers(t *testing.T) {
 	t.Parallel()
 	shop := tilltest.NewShop(t, tilltest.Config)
+	shop.Env["TILL_SWEEP_KEY"] = sweepKey
+	shop.Instance = shop.AddInstance()
 	callers, parameter := everyKindOfCaller(shop), regexp.MustCompile(`:(\w+)`)
 	document := tilltest.As[struct {
 		Paths map[string]map[string]struct{ Security []map[string]any }

@@ -39,7 +39,7 @@ func (l lanes) of(kind access) *lane {
 		return l.buyers
 	case backend:
 		return l.backend
-	case staff, operators:
+	case staff, operators, schedulers:
 		return l.staff
 	default:
 		return l.open

@@ -31,8 +31,8 @@ type Config struct {
 	// Sweep makes one pass over all the work that runs on a timer.
 	Sweep func(ctx context.Context, all bool) (checkout.Swept, error)
 
-	AdminKeys, ServiceKeys []string
-	ReturnURLs             []*url.URL
+	AdminKeys, ServiceKeys, SweepKeys []string
+	ReturnURLs                        []*url.URL
 	// PublicURL is where buyers reach this server. Without it, each request's own host is used.
 	PublicURL string
 	// AllowedOrigins are the sites whose pages may call the buyers' routes.
