@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -102,4 +103,26 @@ func TestABrokenReadStartsAgainFromTheBeginning(t *testing.T) {
 	if seen != [2]int64{2, 2} || err != nil {
 		t.Errorf("the view saw %v (error %v), want both documents as they are after the break", seen, err)
 	}
+}
+
+// With gRPC's own pauses, eight refused connections would keep the instance away for over a minute.
+func TestAnInstanceReconnectsSoonAfterALongOutage(t *testing.T) {
+	var dials atomic.Int64
+	refuseAtFirst := func(ctx context.Context, address string) (net.Conn, error) {
+		if dials.Add(1) <= 8 {
+			return nil, errors.New("the network is down")
+		}
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
+	}
+	s, err := Open(t.Context(), Options{Project: "demo-outage", Database: "till", EmulatorHost: host, Dial: []grpc.DialOption{grpc.WithContextDialer(refuseAtFirst)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	for range 60 {
+		if _, err = s.ReadTime(t.Context()); err == nil {
+			return
+		}
+	}
+	t.Errorf("60 reads failed over %d connection attempts, the last with %v", dials.Load(), err)
 }
