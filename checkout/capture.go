@@ -171,8 +171,9 @@ func (s *Service) charge(ctx context.Context, order Order, by Actor) (Order, err
 	if refusal := refusals[paypal.Issue(err)]; refusal != nil {
 		return s.refuse(ctx, order, refusal, paypal.Issue(err), why)
 	}
-	var lookErr error
-	if err != nil || remote.Capture == nil {
+	lookErr := err
+	// After a timeout, asking again would only double the buyer's wait.
+	if (err != nil || remote.Capture == nil) && !errors.Is(err, context.DeadlineExceeded) {
 		remote, lookErr = s.PayPal.GetOrder(ctx, order.ID)
 	}
 	if lookErr == nil && remote.Capture != nil {

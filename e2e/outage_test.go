@@ -80,3 +80,18 @@ func TestFirestoreOutageDelaysButLosesNothing(t *testing.T) {
 	wantAtPayPal(shop, charged, starterPrice, 0)
 	wantAtPayPal(shop, waiting, starterPrice, 0)
 }
+
+func TestBuyerWaitsForAHungPayPalOnlyOnce(t *testing.T) {
+	t.Parallel()
+	shop := tilltest.NewShop(t, tilltest.Config)
+	ana := shop.Buyer("ana")
+	id := ana.Approved("starter")
+	shop.PayPal.FailNext(paypalemu.OpCapture, paypalemu.Hang)
+	ana.Capture(id).Want(http.StatusAccepted)
+	if looks := shop.PayPal.CallsTo(paypalemu.OpGetOrder); looks != 0 {
+		t.Errorf("Till asked PayPal %d more times before it answered", looks)
+	}
+	shop.Sweep()
+	shop.WantBalance("ana", 100)
+	shop.WantCharges(id, 1)
+}
