@@ -127,6 +127,7 @@ func TestHoldIsSettledForLessOrReleased(t *testing.T) {
 	backend.Key("d").Post("/v1/users/ana/holds", `{"credits": 6}`).WantCode("insufficient_credits")
 	backend.Post(partly+"/settle", `{"credits": 51}`).WantCode("hold_exceeded")
 	backend.Post(strings.Replace(partly, "/ana/", "/ben/", 1)+"/settle", nil).WantCode("hold_unknown")
+	wantBalanceAndHeld(shop, "ben", 0, 0)
 
 	for range 2 {
 		backend.Post(partly+"/settle", `{"credits": 20}`).Want(http.StatusOK)
