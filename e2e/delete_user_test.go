@@ -6,11 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"cloud.google.com/go/firestore"
 	"github.com/google/go-cmp/cmp"
-	"google.golang.org/api/option"
 
-	"github.com/till/till/emulator/firestoreemu"
 	"github.com/till/till/emulator/paypalemu"
 	"github.com/till/till/server"
 	"github.com/till/till/tilltest"
@@ -18,21 +15,9 @@ import (
 
 // documentsMentioning searches the IDs and contents of every collection, past Till's own store.
 func documentsMentioning(shop *tilltest.Shop, text string) (paths []string) {
-	ctx := shop.T.Context()
-	conn, err := firestoreemu.Dial(shop.Firebase.Firestore.Host)
-	shop.Must(err)
-	client, err := firestore.NewClientWithDatabase(ctx, shop.Project, "till", option.WithGRPCConn(conn))
-	shop.Must(err)
-	defer func() { _ = client.Close() }()
-	collections, err := client.Collections(ctx).GetAll()
-	shop.Must(err)
-	for _, collection := range collections {
-		documents, err := collection.Documents(ctx).GetAll()
-		shop.Must(err)
-		for _, document := range documents {
-			if strings.Contains(fmt.Sprint(document.Ref.ID, document.Data()), text) {
-				paths = append(paths, collection.ID+"/"+document.Ref.ID)
-			}
+	for _, document := range rawDocuments(shop) {
+		if strings.Contains(fmt.Sprint(document.Ref.ID, document.Data()), text) {
+			paths = append(paths, document.Ref.Parent.ID+"/"+document.Ref.ID)
 		}
 	}
 	return paths

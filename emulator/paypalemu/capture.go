@@ -60,7 +60,7 @@ func (s *Server) refuseCapture(o *order) error {
 
 func (s *Server) charge(o *order) {
 	now := s.Now()
-	c := &capture{id: newID(), order: o, created: now}
+	c := &capture{id: s.name("CAPTURE"), order: o, created: now}
 	o.capture, o.status, o.updated = c, statusCompleted, now
 	s.captures[c.id] = c
 	s.book(transaction{id: c.id, code: codeSale, capture: c, amount: o.total, at: now})

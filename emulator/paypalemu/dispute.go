@@ -36,7 +36,7 @@ func (s *Server) OpenDispute(orderID, amount string) (disputeID string, err erro
 		}
 		now := s.Now()
 		d := &dispute{
-			id: "PP-D-" + randomText(12), capture: c, amount: minor,
+			id: "PP-D-" + s.name("CASE")[5:], capture: c, amount: minor,
 			status: "WAITING_FOR_SELLER_RESPONSE", stage: "INQUIRY", created: now, updated: now,
 		}
 		c.disputes = append(c.disputes, d)
@@ -67,7 +67,7 @@ func (s *Server) ResolveDispute(disputeID string, buyerWins bool) error {
 		c := d.capture
 		before := c.outflow()
 		d.outcome, d.lost = "RESOLVED_BUYER_FAVOUR", min(d.amount, before.unrefunded(c)-before.lost)
-		if id := newID(); s.bookChargeback(id, codeChargeback, c, before) {
+		if id := s.name("REVERSAL"); s.bookChargeback(id, codeChargeback, c, before) {
 			d.transactionID, c.updated = id, d.updated
 		}
 	})

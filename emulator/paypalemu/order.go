@@ -83,7 +83,7 @@ func (s *Server) addOrder(requested unit) (*order, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &order{id: newID(), status: statusCreated, unit: accepted, total: total, created: s.Now()}
+	o := &order{id: s.name("ORDER"), status: statusCreated, unit: accepted, total: total, created: s.Now()}
 	s.restartLifetime(o)
 	s.orders[o.id] = o
 	s.orderList = append(s.orderList, o)

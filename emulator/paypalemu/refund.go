@@ -136,7 +136,7 @@ func (s *Server) addRefund(r *refund) {
 }
 
 func (s *Server) startRefund(c *capture, amount int64, labels refundLabels) *refund {
-	r := &refund{refundLabels: labels, id: newID(), capture: c, amount: amount}
+	r := &refund{refundLabels: labels, id: s.name("REFUND"), capture: c, amount: amount}
 	s.addRefund(r)
 	s.book(transaction{id: r.id, code: codeRefund, capture: c, refund: r, amount: -amount, at: r.created})
 	if s.nextRefunds.pending > 0 {

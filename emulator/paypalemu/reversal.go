@@ -91,7 +91,7 @@ func (s *Server) reversalID(c *capture, amount int64) string {
 			return d.transactionID
 		}
 	}
-	return newID()
+	return s.name("REVERSAL")
 }
 
 // bookChargeback books the money that has left since before, and reports whether any has.

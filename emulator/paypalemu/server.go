@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"sync"
@@ -56,6 +55,7 @@ type Server struct {
 	mu          sync.Mutex
 	quirks      Quirks
 	tokenSecret string
+	numbered    map[string]int // nil while IDs are random
 	orders      map[string]*order
 	orderList   []*order
 	captures    map[string]*capture
@@ -170,17 +170,4 @@ func (s *Server) locked(f func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f()
-}
-
-// newID has the shape that PayPal's order, capture and refund IDs share.
-func newID() string { return randomText(17) }
-
-// randomText draws on the alphabet of PayPal's account IDs.
-func randomText(length int) string {
-	const alphabet = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"
-	text := make([]byte, length)
-	for i := range text {
-		text[i] = alphabet[rand.IntN(len(alphabet))]
-	}
-	return string(text)
 }

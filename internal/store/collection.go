@@ -5,8 +5,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -37,6 +39,9 @@ func NewCollection[T any](name string) Collection[T] {
 	declared[name] = true
 	return Collection[T]{&kind{name, reflect.TypeFor[T](), fieldsOf(reflect.TypeFor[T]())}}
 }
+
+// Declared names every collection.
+func Declared() []string { return slices.Sorted(maps.Keys(declared)) }
 
 // Name is the collection's ID in Firestore.
 func (k *kind) Name() string { return k.name }
