@@ -49,7 +49,7 @@ func (r *run) compareRecorded(ctx context.Context, exam *examination, ours, list
 	pending := ours.Status == checkout.Waiting && ours.Kind != checkout.Dispute
 	unreached := !ours.At.Before(r.KnownUntil) || r.Place.Dated && ours.At.Before(r.From)
 	// A known difference must not lapse into "not yet known" because this run's period leaves it out.
-	last, _ := exam.dossier.from(byPayPal)
+	last := exam.dossier.from(byPayPal)
 	switch {
 	case ours.agrees(listed) && !pending, listed.ID == "" && ours.Status == checkout.Denied:
 		return nil

@@ -62,16 +62,16 @@ func (s *Service) owing(order checkout.Order, d dossier) []Participant {
 	})
 }
 
-func (d dossier) from(participant string) (Confirmation, bool) {
+func (d dossier) from(participant string) Confirmation {
 	if i := slices.IndexFunc(d.Confirmations, func(c Confirmation) bool { return c.Participant == participant }); i >= 0 {
-		return d.Confirmations[i], true
+		return d.Confirmations[i]
 	}
-	return Confirmation{Participant: participant, Status: Waiting}, false
+	return Confirmation{Participant: participant, Status: Waiting}
 }
 
 // with gives the dossier with a participant's latest word. One that repeats the last keeps its time.
 func (d dossier) with(word Confirmation) dossier {
-	if last, _ := d.from(word.Participant); last.Status == word.Status && last.Detail == word.Detail && slices.Equal(last.DependsOn, word.DependsOn) {
+	if last := d.from(word.Participant); last.Status == word.Status && last.Detail == word.Detail && slices.Equal(last.DependsOn, word.DependsOn) {
 		return d
 	}
 	d.Confirmations = append(slices.DeleteFunc(slices.Clone(d.Confirmations), func(c Confirmation) bool { return c.Participant == word.Participant }), word)
@@ -149,7 +149,7 @@ func (s *Service) file(ctx context.Context, exams []*examination) error {
 		}
 		d := s.about(exam.order, stored)
 		for _, name := range ownNames {
-			word, _ := exam.dossier.from(name)
+			word := exam.dossier.from(name)
 			d = d.with(word)
 		}
 		d.LookAgain = exam.dossier.LookAgain

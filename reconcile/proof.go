@@ -67,7 +67,7 @@ func (s *Service) proofOf(order checkout.Order, d dossier) Proof {
 		names = append(append(names, word.Participant), word.DependsOn...)
 	}
 	for i, name := range names {
-		if word, _ := d.from(name); slices.Index(names, name) == i {
+		if word := d.from(name); slices.Index(names, name) == i {
 			proof.Participants = append(proof.Participants, word)
 		}
 	}

@@ -130,7 +130,7 @@ func (s *Service) takeTurn(ctx context.Context, report Report, budget time.Durat
 		defer cancel()
 	}
 	r := &run{Service: s, Report: report, progress: progress, visited: map[subject]bool{}, met: map[string]bool{}}
-	for r.Report.Status == Running {
+	for r.Status == Running {
 		if err := r.advance(ctx, budget); err != nil {
 			// A call can meet its deadline a moment before the context does.
 			deadline, _ := ctx.Deadline()
