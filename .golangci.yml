@@ -21,12 +21,12 @@ linters:
             - {pkg: github.com/till/till/internal, desc: a shared type could hide a shared mistake}
             - {pkg: github.com/plutov/paypal, desc: a shared type could hide a shared mistake}
         nothing-below-the-command-imports-upwards:
-          files: ["!$test", "**/server/**", "**/reconcile/**", "**/bulk/**", "**/checkout/**", "**/coupons/**", "**/referral/**", "**/credits/**", "**/internal/**"]
+          files: ["!$test", "**/server/**", "**/reconcile/**", "**/bulk/**", "**/figures/**", "**/checkout/**", "**/coupons/**", "**/referral/**", "**/credits/**", "**/internal/**"]
           deny:
             - {pkg: github.com/till/till/app, desc: imports run one way}
             - {pkg: github.com/till/till/emulator, desc: the product does not know its emulators}
         below-the-server:
-          files: ["!$test", "**/reconcile/**", "**/bulk/**", "**/checkout/**", "**/coupons/**", "**/referral/**", "**/credits/**", "**/internal/**"]
+          files: ["!$test", "**/reconcile/**", "**/bulk/**", "**/figures/**", "**/checkout/**", "**/coupons/**", "**/referral/**", "**/credits/**", "**/internal/**"]
           deny:
             - {pkg: github.com/till/till/server, desc: imports run one way}
         below-reconcile:
@@ -34,6 +34,7 @@ linters:
           deny:
             - {pkg: github.com/till/till/reconcile, desc: imports run one way}
             - {pkg: github.com/till/till/bulk, desc: imports run one way}
+            - {pkg: github.com/till/till/figures, desc: imports run one way}
         peers-and-internal-import-only-internal:
           files: ["!$test", "**/coupons/**", "**/referral/**", "**/credits/**", "**/internal/**"]
           list-mode: lax

@@ -69,11 +69,8 @@ func (a *App) Close() error { return a.Store.Close() }
 
 func (a *App) wire(ctx context.Context, opts Options) error {
 	settings, config := a.Settings, a.Config
-	if err := notify.CheckSecrets(config.signedFor(), settings.WebhookSecrets); err != nil {
-		return err
-	}
 	tasks := queue.New(a.Store, a.Log)
-	outbox, err := notify.New(tasks, config.Webhooks, settings.WebhookSecrets)
+	outbox, err := notify.New(tasks, config.endpoints(), settings.WebhookSecrets)
 	if err != nil {
 		return err
 	}

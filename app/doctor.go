@@ -67,8 +67,8 @@ func (d doctor) checkSecrets() {
 	if len(d.settings.ServiceKeys) == 0 {
 		d.report(Finding{Warned, "Keys", "TILL_SERVICE_KEY is not set, so your backend cannot spend credits", remedy})
 	}
-	if len(d.config.signedFor())+len(d.settings.WebhookSecrets) > 0 {
-		d.check("Outgoing webhooks", notify.CheckSecrets(d.config.signedFor(), d.settings.WebhookSecrets), "the secret can sign them",
+	if len(d.config.endpoints())+len(d.settings.WebhookSecrets) > 0 {
+		d.check("Outgoing webhooks", notify.CheckSecrets(d.config.endpoints(), d.settings.WebhookSecrets), "the secret can sign them",
 			"Set it to whsec_ followed by the output of `openssl rand -base64 32`.")
 	}
 }

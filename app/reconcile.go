@@ -39,11 +39,11 @@ func (c *checker) proofDeadline(given scalar) time.Duration {
 	return deadline
 }
 
-// signedFor lists everyone who gets webhooks, which need a secret.
-func (c Config) signedFor() []notify.Endpoint {
+// endpoints lists everyone who gets webhooks.
+func (c Config) endpoints() []notify.Endpoint {
 	endpoints := slices.Clone(c.Webhooks)
 	for _, p := range c.Participants {
-		endpoints = append(endpoints, notify.Endpoint{URL: p.URL})
+		endpoints = append(endpoints, notify.Endpoint{URL: p.URL, Participant: p.Name})
 	}
 	return endpoints
 }

@@ -174,3 +174,18 @@ func TestFaultyParticipantsStopStartUp(t *testing.T) {
 		}
 	}
 }
+
+func TestQueueKeepsNoParticipantsAddress(t *testing.T) {
+	t.Parallel()
+	refusing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusGone) }))
+	defer refusing.Close()
+	shop := tilltest.NewShop(t, tilltest.Config+fmt.Sprintf("participants: [{name: fulfilment, url: %q}]\n", refusing.URL+"/?token=secret"))
+	shop.Sweep()
+	shop.Buyer("ana").Buy("starter")
+	shop.PayPal.Advance(time.Hour)
+	shop.Sweep()
+	letters := string(shop.Admin().Get("/v1/admin/dead-letters").Body)
+	if !strings.Contains(letters, "410") || strings.Contains(letters, "secret") {
+		t.Errorf("want a dead letter without the token, got %s", letters)
+	}
+}

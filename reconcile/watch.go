@@ -32,7 +32,7 @@ func (s *Service) Ask(ctx context.Context) error {
 				return stored, false
 			}
 			for _, p := range s.owing(order, d) {
-				notify.Send(tx, p.URL, ConfirmationRequested, order.ID, p.Name+":"+revisionOf(order), map[string]any{
+				notify.Send(tx, p.Name, ConfirmationRequested, order.ID, p.Name+":"+revisionOf(order), map[string]any{
 					"participant": p.Name, "revision": revisionOf(order), "deadline": order.MovedAt.Add(s.Deadline),
 					"user_id": order.UserID, "status": order.Status, "pack": order.Terms.Pack, "quantity": order.Terms.Quantity,
 					"credits": creditsOf(order.Terms), "credits_taken_back": order.TakenBack.Buyer,

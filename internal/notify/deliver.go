@@ -43,11 +43,8 @@ const rolloutAttempts = 5
 // addressesOf sends nothing to an endpoint that has left till.yaml. An operator's replay then goes to
 // the endpoints that are there now, which mends a wrong address.
 func (o *Outbox) addressesOf(task queue.Task, d delivery) (addresses []string, err error) {
-	if d.URL != "" {
-		return []string{d.URL}, nil
-	}
 	for _, endpoint := range o.endpoints {
-		if store.Digest(endpoint.URL) == d.Endpoint {
+		if endpoint.id() == d.Endpoint {
 			return []string{endpoint.URL}, nil
 		}
 		if task.Replays > 0 && endpoint.wants(d.Event.Type) {

@@ -3,6 +3,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -31,6 +32,8 @@ const taskKind = "webhook"
 type Endpoint struct {
 	URL    string
 	Events []string
+	// Participant names an endpoint that gets only what is sent to it by that name.
+	Participant string
 }
 
 // Event is the body of a webhook.
@@ -41,14 +44,14 @@ type Event struct {
 }
 
 func (e Endpoint) wants(eventType string) bool {
-	return len(e.Events) == 0 || slices.Contains(e.Events, eventType)
+	return e.Participant == "" && slices.Contains(Types, eventType) && (len(e.Events) == 0 || slices.Contains(e.Events, eventType))
 }
 
-// delivery goes to a URL or to an endpoint. An endpoint is stored as a digest, because its address
-// may hold a token and staff can read dead letters.
+// id stands for the endpoint in the queue. Its address may hold a token, and staff can read dead letters.
+func (e Endpoint) id() string { return cmp.Or(e.Participant, store.Digest(e.URL)) }
+
 type delivery struct {
-	URL      string `json:"url,omitempty"`
-	Endpoint string `json:"endpoint,omitempty"`
+	Endpoint string `json:"endpoint"`
 	Cause    string `json:"cause"`
 	Event    Event  `json:"event"`
 }
@@ -84,14 +87,14 @@ func New(q *queue.Queue, endpoints []Endpoint, secrets []string) (*Outbox, error
 func (o *Outbox) Emit(tx *store.Tx, eventType, orderID, cause string, data func() map[string]any) {
 	for _, endpoint := range o.endpoints {
 		if endpoint.wants(eventType) {
-			delivery{Endpoint: store.Digest(endpoint.URL), Cause: cause, Event: Event{eventType, tx.Now, data()}}.add(tx, orderID)
+			delivery{Endpoint: endpoint.id(), Cause: cause, Event: Event{eventType, tx.Now, data()}}.add(tx, orderID)
 		}
 	}
 }
 
-// Send queues an event about an order for one address.
-func Send(tx *store.Tx, to, eventType, orderID, cause string, data map[string]any) {
-	delivery{URL: to, Cause: cause, Event: Event{eventType, tx.Now, data}}.add(tx, orderID)
+// Send queues an event about an order for one participant.
+func Send(tx *store.Tx, participant, eventType, orderID, cause string, data map[string]any) {
+	delivery{Endpoint: participant, Cause: cause, Event: Event{eventType, tx.Now, data}}.add(tx, orderID)
 }
 
 func (d delivery) add(tx *store.Tx, orderID string) {
