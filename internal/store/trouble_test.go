@@ -94,7 +94,7 @@ func TestABrokenReadStartsAgainFromTheBeginning(t *testing.T) {
 		Project: writer.project, Database: "till", EmulatorHost: host, Dial: []grpc.DialOption{grpc.WithChainStreamInterceptor(breakOnce)},
 	})
 	writer.must(err)
-	defer reader.Close()
+	defer func() { _ = reader.Close() }()
 	seen, err := View(t.Context(), reader, []Key{counters.Key("a"), counters.Key("b")}, func(tx *Tx) ([2]int64, error) {
 		a, _ := counters.Get(tx, "a")
 		b, _ := counters.Get(tx, "b")
@@ -118,7 +118,7 @@ func TestAnInstanceReconnectsSoonAfterALongOutage(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer s.Close()
+	defer func() { _ = s.Close() }()
 	for range 60 {
 		if _, err = s.ReadTime(t.Context()); err == nil {
 			return
