@@ -28,6 +28,15 @@ func standingOfReferrer(shop *tilltest.Shop, userID string) server.Referrals {
 	return tilltest.As[server.Referrals](shop.Buyer(userID).Get("/v1/me/referrals"))
 }
 
+// postUntilDecided asks again after a 202, as the API tells clients to. A slow machine gives some.
+func postUntilDecided(caller tilltest.Caller, path string, body any) {
+	reply := caller.Post(path, body)
+	for tries := 1; reply.Status == http.StatusAccepted && tries < 10; tries++ {
+		reply = caller.Post(path, body)
+	}
+	reply.Want(http.StatusOK)
+}
+
 func TestThousandReferredOrdersEarnWhatTheFormulaGives(t *testing.T) {
 	shop := tilltest.NewShop(t, tilltest.Config+
 		"  referrer_tiers: [{from: 0, percent: 2.5}, {from: 20000, percent: 7.25}, {from: 50000, percent: 11}]\n")
@@ -37,9 +46,11 @@ func TestThousandReferredOrdersEarnWhatTheFormulaGives(t *testing.T) {
 	buyers.SetLimit(100)
 	for i := range 1000 {
 		buyers.Go(func() error {
-			id := shop.Buyer(fmt.Sprint("buyer-", i)).At(instances[i%2]).Buy("starter", "REF-rui")
+			buyer := shop.Buyer(fmt.Sprint("buyer-", i)).At(instances[i%2])
+			id := buyer.Approved("starter", "REF-rui")
+			postUntilDecided(buyer, "/v1/orders/"+id+"/capture", nil)
 			if amount, refunded := map[int]string{0: "8.99", 3: "3.00"}[i%10]; refunded {
-				shop.Admin().At(instances[i/10%2]).Key(id).Post("/v1/admin/orders/"+id+"/refunds", server.NewRefund{Amount: &amount}).Want(http.StatusOK)
+				postUntilDecided(shop.Admin().At(instances[i/10%2]).Key(id), "/v1/admin/orders/"+id+"/refunds", server.NewRefund{Amount: &amount})
 			}
 			return nil
 		})
