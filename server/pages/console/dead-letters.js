@@ -17,13 +17,13 @@ const columns = [
     aside([`Stopped ${moment(letter.died_at)}`, letter.attempts > 0 && `, after ${plural(letter.attempts, "attempt")}`]),
     el("details", {}, el("summary", {}, "Payload"), el("pre", {}, JSON.stringify(letter.payload, null, 2))),
   ]],
-  ["", (letter) => action("Replay", () => replay(letter)), "number"],
+  ["", (letter) => el("div", { class: "row" }, action("Replay", () => replay(letter)), action("Dismiss", () => dismiss(letter))), "number"],
 ];
 
 export async function deadLettersPage() {
   return [
     heading({ title: "Dead letters", note: "Refunds, PayPal events and outgoing webhooks that Till has stopped trying." }),
-    panel("", pagedTable(columns, pagesOf("dead-letters"), empty("dead-letters", "No dead letters", "Work that fails for good waits here until you replay it."))),
+    panel("", pagedTable(columns, pagesOf("dead-letters"), empty("dead-letters", "No dead letters", "Work that fails for good waits here until you replay or dismiss it."))),
   ];
 }
 
@@ -38,5 +38,16 @@ function replay(letter) {
       if (outcome === "dead") throw new Error(`It failed again: ${cause}`);
       return outcome === "done" ? "The replay succeeded." : `It has not succeeded yet, and Till keeps trying: ${cause}`;
     },
+  });
+}
+
+/** @param {Letter} letter */
+function dismiss(letter) {
+  ask({
+    title: "Dismiss this dead letter?",
+    body: el("p", { class: "muted" }, "Till drops this work for good, and records that you did so. No money and no credits move."),
+    confirm: "Dismiss",
+    kind: "danger",
+    run: () => api(path`dead-letters/${letter.id}/dismiss`, { method: "POST" }).then(() => "The dead letter is dismissed."),
   });
 }
