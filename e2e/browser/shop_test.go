@@ -134,9 +134,13 @@ func TestShop(t *testing.T) {
 		id := b.payAtPayPal("#pend")
 		b.wantText("#outcome", "pending")
 		b.wantBalance("0")
+		b.waitUsable("#pay")
+		b.applyCode("FIVEOFF", "$4.99")
 		b.look("shop-pending")
 		d.call(http.MethodPost, "/dev/paypal/orders/"+id+"/complete-pending", "", "")
 		b.wantBalance("100")
+		b.wantText("#outcome", "100 credits are yours")
+		b.wantText("#price .total", "$4.99")
 	})
 
 	step("a payer who has used the coupon is not charged", func(b tab, d dev) {

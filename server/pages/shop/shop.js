@@ -37,25 +37,25 @@ async function pay() {
 /**
  * Captures an order that the buyer has approved. If the tab closes first, Till captures it anyway.
  * @param {string} id
- * @returns {Promise<boolean>} Whether it was paid.
+ * @param {string[]} unfinished The statuses to wait out.
+ * @returns {Promise<string>} The order's status, or "refused".
  */
-async function finish(id) {
-  view.showOutcome("info", "Confirming your payment…");
+async function finish(id, unfinished) {
   try {
     let order = await till.capture(id);
-    while (order.status === "pending" || order.status === "capturing") {
-      view.showPending(order);
+    view.showCaptured(order);
+    while (unfinished.includes(order.status)) {
       await new Promise((resume) => setTimeout(resume, 3000));
       order = await till.capture(id);
+      view.showCaptured(order);
     }
     sessionStorage.removeItem("referral");
-    view.showPaid(order);
-    return true;
+    return order.status;
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     // After a decline the order still has its approve_url, where the buyer can pay another way.
     view.showRefused(error.message, await till.order(id));
-    return false;
+    return "refused";
   }
 }
 
@@ -82,10 +82,17 @@ async function start() {
   const referral = sessionStorage.getItem("referral");
   if (!order) return reprice(referral ? [referral] : []);
 
-  if (query.has("cancelled")) view.showOutcome("info", "You cancelled the payment, and have not been charged.");
-  const paid = !query.has("cancelled") && (await finish(order.id));
   // After a cancelled or refused payment, the buyer keeps their codes.
-  await Promise.all([reprice(paid ? [] : order.codes), showAccount()]);
+  if (query.has("cancelled")) {
+    view.showOutcome("info", "You cancelled the payment, and have not been charged.");
+    return reprice(order.codes);
+  }
+  view.showOutcome("info", "Confirming your payment…");
+  const status = await finish(order.id, ["capturing"]);
+  await reprice(status === "refused" ? order.codes : []);
+  // A pending payment can take days, so the shop is open again while it clears.
+  if (status === "pending") await finish(order.id, ["capturing", "pending"]);
+  await showAccount();
 }
 
 start().catch(view.showError);

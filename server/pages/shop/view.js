@@ -125,14 +125,14 @@ export function showOutcome(tone, ...content) {
 }
 
 /** @param {Order} order */
-export function showPaid(order) {
+export function showCaptured(order) {
   if (order.status === "paid") showOutcome("good", `Thank you. ${count(order.credits)} credits are yours, for ${money(order.total, order.currency)}.`);
-  else showOutcome("info", `This order is ${order.status.replace("_", " ")}.`);
+  else if (order.status === "pending") showPending(order);
+  else if (order.status !== "capturing") showOutcome("info", `This order is ${order.status.replace("_", " ")}.`);
 }
 
 /** @param {Order} order */
-export function showPending(order) {
-  if (order.status !== "pending") return;
+function showPending(order) {
   showOutcome("warn", "Your payment is pending. The credits arrive when it clears, even if you leave this page.",
     el("small", {}, "To clear it now: ", el("code", {}, `curl -X POST ${location.origin}/dev/paypal/orders/${order.id}/complete-pending`)));
 }
