@@ -43,6 +43,7 @@ func Diagnose(ctx context.Context, getenv func(string) string, report func(Findi
 	if settingsErr != nil || configErr != nil {
 		return
 	}
+	d.checkDeepLinks()
 	d.checkSecrets()
 	d.checkFirestore(ctx)
 	d.checkAuth(ctx)
@@ -57,6 +58,18 @@ func (d doctor) check(subject string, err error, well, remedy string) (passed bo
 		d.report(Finding{Passed, subject, well, ""})
 	}
 	return err == nil
+}
+
+// checkDeepLinks warns because, behind a proxy, a request's host may be one that buyers cannot reach.
+func (d doctor) checkDeepLinks() {
+	for _, address := range d.config.ReturnURLs {
+		if d.config.PublicURL == "" && !isWeb(address) {
+			d.report(Finding{
+				Warned, "Deep links", fmt.Sprintf("%s is listed without public_url, so buyers return to it through whichever host their order's request named", address),
+				"Set public_url in till.yaml to the address at which buyers reach Till.",
+			})
+		}
+	}
 }
 
 func (d doctor) checkSecrets() {

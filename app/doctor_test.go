@@ -2,6 +2,7 @@ package app
 
 import (
 	"encoding/json"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -48,5 +49,19 @@ func TestDoctorNamesEachMissingEvent(t *testing.T) {
 		if err == nil || !strings.HasSuffix(err.Error(), "to "+name) {
 			t.Errorf("without %s: got %v", name, err)
 		}
+	}
+}
+
+func TestDoctorWarnsOfADeepLinkWithoutPublicURL(t *testing.T) {
+	var findings []Finding
+	d := doctor{report: func(finding Finding) { findings = append(findings, finding) }}
+	d.config.ReturnURLs = []*url.URL{{Scheme: "https", Host: "app.example.com"}, {Scheme: "myapp", Host: "checkout"}}
+	d.checkDeepLinks()
+	if len(findings) != 1 || findings[0].Grade != Warned || !strings.HasPrefix(findings[0].Detail, "myapp://checkout ") {
+		t.Errorf("without public_url: got %+v", findings)
+	}
+	findings, d.config.PublicURL = nil, "https://pay.example.com"
+	if d.checkDeepLinks(); findings != nil {
+		t.Errorf("with public_url: got %+v", findings)
 	}
 }

@@ -12,11 +12,16 @@ func (c Config) origins() []string {
 	}
 	var origins []string
 	for _, address := range c.ReturnURLs {
-		if address.Scheme == "https" || address.Scheme == "http" {
+		if isWeb(address) {
 			origins = append(origins, originOf(address))
 		}
 	}
 	return origins
+}
+
+// isWeb tells a site's address from an app's deep link.
+func isWeb(address *url.URL) bool {
+	return address.Scheme == "https" || address.Scheme == "http"
 }
 
 // originOf spells an origin as browsers send it.
