@@ -96,7 +96,10 @@ func BenchmarkReconcile(b *testing.B) {
 	for _, orders := range []int{10_000, 100_000} {
 		b.Run(strconv.Itoa(orders), func(b *testing.B) {
 			shop := tilltest.NewShop(b, reconciledConfig)
-			sellToReconcile(shop, 0, orders, 10)
+			// The embedded Firestore builds an index on first use, which on a large shop can outlast a call.
+			sellToReconcile(shop, 0, 10, 10)
+			wantReconciled(shop, server.NewReconciliation{})
+			sellToReconcile(shop, 10, orders, 10)
 			database, payPal := shop.Tap.Counts(), shop.PayPal.Calls()
 			for b.Loop() {
 				report, err := shop.App.Reconcile.Run(b.Context(), reconcile.Options{Full: true})
