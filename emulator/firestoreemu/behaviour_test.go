@@ -118,7 +118,7 @@ func TestEmbeddedRunsOnlyQueriesThatAnIndexCovers(t *testing.T) {
 	for name, query := range map[string]firestore.Query{
 		"a scan by name":             entries.OrderBy(firestore.DocumentID, firestore.Asc),
 		"automatic indexes, merged":  orders.Where("user", "==", "ana").Where("pay.state", "==", "paid"),
-		"an automatic range":         orders.Where("total", ">", 1).OrderBy("total", firestore.Desc),
+		"an automatic range":         orders.Where("total", ">=", 1).OrderBy("total", firestore.Desc),
 		"a composite index":          sharded.Where("pay.state", "==", "paid").Where("at", "<", epoch),
 		"composite indexes, merged":  entries.Where("user", "==", "ana").Where("kind", "==", "sale").OrderBy("at", firestore.Desc),
 		"an override of a wildcard":  entries.Where("source", "==", "a"),
@@ -151,10 +151,15 @@ func TestEmbeddedRefusesWhatItDoesNotServe(t *testing.T) {
 		"a read-write transaction": client.RunTransaction(ctx, nothing),
 		"an increment":             errorOf(orders.Doc("a").Set(ctx, data{"n": firestore.Increment(1)})),
 		"a reference":              errorOf(orders.Doc("a").Create(ctx, data{"next": orders.Doc("b")})),
+		"a fraction":               errorOf(orders.Doc("a").Create(ctx, data{"n": 1.5})),
+		"a nested update":          errorOf(orders.Doc("a").Update(ctx, []firestore.Update{{Path: "pay.state", Value: 1}})),
+		"a projection":             errorOf(orders.Select("n").Documents(ctx).GetAll()),
+		"a filter on a map":        errorOf(orders.Where("n", "==", data{"k": 1}).Documents(ctx).GetAll()),
+		"an inclusive cursor":      errorOf(orders.OrderBy(firestore.DocumentID, firestore.Asc).StartAt("a").Documents(ctx).GetAll()),
 		"a subcollection":          errorOf(client.Doc("orders/a/lines/b").Create(ctx, data{})),
 		"a collection group":       errorOf(client.CollectionGroup("orders").Documents(ctx).GetAll()),
 		"a not-equal filter":       errorOf(orders.Where("n", "!=", 1).Documents(ctx).GetAll()),
-		"two ranges":               errorOf(orders.Where("n", ">", 1).Where("m", ">", 1).Documents(ctx).GetAll()),
+		"two ranges":               errorOf(orders.Where("n", ">=", 1).Where("m", ">=", 1).Documents(ctx).GetAll()),
 		"a sum":                    errorOf(orders.NewAggregationQuery().WithSum("n", "n").Get(ctx)),
 		"a listener":               errorOf(orders.Doc("a").Snapshots(ctx).Next()),
 	} {
@@ -187,7 +192,7 @@ func BenchmarkEmbeddedPage(b *testing.B) {
 				must(b, errorOf(batch.Commit(b.Context())))
 			}
 			page := orders.Where("shard", "in", []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}).
-				OrderBy("at", firestore.Desc).StartAfter(time.Unix(int64(size/2), 0)).Limit(100)
+				OrderBy("at", firestore.Desc).Where("at", "<", time.Unix(int64(size/2), 0)).Limit(100)
 			must(b, errorOf(page.Documents(b.Context()).GetAll()))
 			held := heapBytes() - empty
 			for b.Loop() {

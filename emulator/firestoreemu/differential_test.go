@@ -72,9 +72,11 @@ var (
 	states = []any{"open", "paid", "void"}
 	ids    = []string{"a", "A", "a0", "a b", "ab", "b", "c", "d", "e", "10", "9", "é", "日本", "%2F", "_x_", "a.b"}
 	values = []any{
-		nil, false, true, int64(math.MinInt64), -2.5, -1, 0, 1, 1.0, 1.5, int64(1 << 53), int64(1<<53 + 1), int64(math.MaxInt64),
-		epoch, epoch.AddDate(-60, 0, 0), "", "a", "a\x00", "ab", "é", []byte{0}, []byte{0xff}, []any{1}, []any{1, "a"}, data{"k": 1}, data{"k": 2},
+		false, true, int64(math.MinInt64), -2, -1, 0, 1, int64(1 << 53), int64(1<<53 + 1), int64(math.MaxInt64),
+		epoch, epoch.AddDate(-60, 0, 0), "", "a", "a\x00", "ab", "é",
 	}
+	// stored adds what a document can hold but no query compares. Arrays and maps sort alike, so there is one.
+	stored = slices.Concat(values, []any{nil, data{"k": []any{1, "a", data{"k": epoch.Add(999)}}}})
 )
 
 func newPlayer(t *testing.T, emulator *Emulator, seed uint64) *player {
@@ -99,7 +101,7 @@ func (p *player) ref() *firestore.DocumentRef {
 }
 
 func (p *player) content() data {
-	content := data{"shard": p.random.IntN(4), "at": p.moment().Add(999), "pay": data{"state": pick(p, states...)}, "any": pick(p, values...)}
+	content := data{"shard": p.random.IntN(4), "at": p.moment().Add(999), "pay": data{"state": pick(p, states...)}, "any": pick(p, stored...)}
 	delete(content, pick(p, "at", "pay", "any", "", "", "", "", ""))
 	return content
 }
@@ -159,10 +161,8 @@ func (p *player) write(batch *firestore.WriteBatch, doc *firestore.DocumentSnaps
 	case "update":
 		change := pick(p,
 			firestore.Update{Path: "at", Value: p.moment()},
-			firestore.Update{Path: "any", Value: pick(p, values...)},
-			firestore.Update{Path: "any.k", Value: pick[any](p, 1, firestore.Delete)},
-			firestore.Update{Path: "pay.state", Value: pick[any](p, "open", "paid", firestore.Delete)},
-			firestore.Update{FieldPath: []string{"odd.`name\\"}, Value: 1},
+			firestore.Update{Path: "any", Value: pick(p, stored...)},
+			firestore.Update{Path: "pay", Value: pick[any](p, data{"state": "open"}, data{"state": "paid"}, data{}, 1, firestore.Delete)},
 		)
 		p.say(change)
 		batch.Update(doc.Ref, []firestore.Update{change}, pick(p, nil, []firestore.Precondition{guard})...)
@@ -205,9 +205,6 @@ func (p *player) get() (result outcome, err error) {
 
 func (p *player) query() (result outcome, err error) {
 	query := p.randomQuery()
-	if p.oneIn(3) {
-		query = query.Select(pick(p, nil, []string{"at"}, []string{"pay.state", "any"})...)
-	}
 	if p.oneIn(2) {
 		if p.oneIn(2) {
 			commit := p.random.IntN(len(p.commits))
@@ -246,7 +243,7 @@ func (p *player) randomQuery() firestore.Query {
 	direction := pick(p, firestore.Asc, firestore.Desc)
 	switch p.random.IntN(4) {
 	case 0:
-		field, value = "any", func() any { return pick(p, values[1:]...) }
+		field, value = "any", func() any { return pick(p, values...) }
 	case 1:
 		field, direction = "", firestore.Asc
 		if p.oneIn(2) {
@@ -263,17 +260,20 @@ func (p *player) randomQuery() firestore.Query {
 	var cursor []any
 	if field != "" {
 		for range p.random.IntN(3) {
-			where(field, pick(p, "<", "<=", ">", ">="), value())
+			where(field, pick(p, "<", ">="), value())
 		}
 		query, cursor = query.OrderBy(field, direction), []any{value()}
 	}
-	if field == "" || !p.oneIn(3) {
-		query, cursor = query.OrderBy(firestore.DocumentID, direction), append(cursor, p.ref().ID)
+	if field == "" && p.oneIn(2) {
+		bound, op := p.ref(), pick(p, "<", ">=")
+		p.say("where ID", op, bound.ID)
+		query = query.Where(firestore.DocumentID, op, bound)
 	}
+	query, cursor = query.OrderBy(firestore.DocumentID, direction), append(cursor, p.ref().ID)
 	p.say("order by", field, direction)
 	if p.oneIn(2) {
 		p.say("from", cursor)
-		query = pick(p, query.StartAfter, query.StartAfter, query.StartAt)(cursor...)
+		query = query.StartAfter(cursor...)
 	}
 	return query.Limit(pick(p, 1, 3, 100, 100))
 }

@@ -2,6 +2,8 @@ package memstore
 
 import (
 	"bytes"
+	"slices"
+	"strings"
 	"time"
 
 	pb "cloud.google.com/go/firestore/apiv1/firestorepb"
@@ -57,8 +59,9 @@ func (db *database) commit(writes []*pb.Write) (*pb.CommitResponse, error) {
 
 // checkWrite refuses what is wrong with a write whatever the database holds.
 func (db *database) checkWrite(write *pb.Write) (key documentKey, err error) {
-	if write.GetTransform() != nil || len(write.GetUpdateTransforms()) > 0 {
-		return key, unimplemented("field transforms")
+	isNested := func(path string) bool { return strings.ContainsAny(path, ".`") }
+	if write.GetTransform() != nil || len(write.GetUpdateTransforms()) > 0 || slices.ContainsFunc(write.GetUpdateMask().GetFieldPaths(), isNested) {
+		return key, unimplemented("field transforms, or updates of nested or quoted fields")
 	}
 	if key.collection, key.id, err = db.splitName(write.GetUpdate().GetName() + write.GetDelete()); err != nil {
 		return key, err
@@ -74,9 +77,10 @@ func apply(write *pb.Write, key documentKey, current *version, now int64) (*vers
 	content := write.GetUpdate().GetFields()
 	if mask := write.GetUpdateMask(); mask != nil {
 		content = current.fields()
-		for _, text := range mask.GetFieldPaths() {
-			path := parsePath(text)
-			path.set(content, path.get(write.GetUpdate().GetFields()))
+		for _, name := range mask.GetFieldPaths() {
+			if content[name] = write.GetUpdate().GetFields()[name]; content[name] == nil {
+				delete(content, name)
+			}
 		}
 	}
 	if size := documentSize(key, content); size > maxDocumentBytes {

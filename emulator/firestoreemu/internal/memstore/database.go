@@ -26,6 +26,8 @@ type collection struct {
 	indexes   map[string]*index // by their fields
 }
 
+type fields = map[string]*pb.Value
+
 type document struct {
 	id     string
 	latest *version
@@ -122,18 +124,9 @@ func (v *version) fields() fields {
 	return decoded.GetFields()
 }
 
-// document renders the selected fields for a reply, or all of them when selected is nil.
-func (v *version) document(name string, selected []fieldPath) *pb.Document {
+func (v *version) document(name string) *pb.Document {
 	doc := &pb.Document{Name: name, CreateTime: timestamp(v.created), UpdateTime: timestamp(v.updated)}
-	if selected == nil {
-		// Unknown fields are sent as they are, which saves decoding and encoding them again.
-		doc.ProtoReflect().SetUnknown(v.encoded)
-		return doc
-	}
-	doc.Fields = fields{}
-	stored := v.fields()
-	for _, path := range selected {
-		path.set(doc.Fields, path.get(stored))
-	}
+	// Unknown fields are sent as they are, which saves decoding and encoding them again.
+	doc.ProtoReflect().SetUnknown(v.encoded)
 	return doc
 }

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/google/btree"
 )
 
 // index orders a collection by some fields and then by ID. It is built on first use and kept current.
 type index struct {
-	paths []fieldPath
+	paths [][]string
 	live  *btree.BTreeG[entry]
 	// retired serves past reads. It is kept apart so that a read of the present never steps over it.
 	retired *btree.BTreeG[entry]
@@ -36,7 +37,7 @@ func (c *collection) index(fieldNames []string) *index {
 	}
 	built := &index{live: newEntries(), retired: newEntries()}
 	for _, field := range fieldNames {
-		built.paths = append(built.paths, parsePath(field))
+		built.paths = append(built.paths, strings.Split(field, "."))
 	}
 	for _, doc := range c.documents {
 		built.replay(doc)
@@ -52,7 +53,7 @@ func (x *index) replay(doc *document) {
 	}
 	before := ""
 	for _, v := range slices.Backward(history) {
-		after := x.key(doc, v, v.fields)
+		after := x.key(doc, v, sync.OnceValue(v.fields))
 		x.move(doc, before, after, v.updated)
 		before = after
 	}
@@ -63,19 +64,18 @@ func (x *index) key(doc *document, v *version, decode func() fields) string {
 	if v == nil || v.deleted {
 		return ""
 	}
-	if len(x.paths) == 0 {
-		return doc.id
-	}
-	var key []byte
-	content := decode()
+	key := ""
 	for _, path := range x.paths {
-		value := path.get(content)
+		value := decode()[path[0]]
+		for _, name := range path[1:] {
+			value = value.GetMapValue().GetFields()[name]
+		}
 		if value == nil {
 			return ""
 		}
-		key = appendKey(key, value)
+		key += sortKey(value)
 	}
-	return string(key) + doc.id
+	return key + doc.id
 }
 
 func (x *index) move(doc *document, before, after string, at int64) {

@@ -49,11 +49,11 @@ func normalise(content fields) error {
 }
 
 func normaliseValue(value *pb.Value) error {
-	if value.GetReferenceValue() != "" || value.GetGeoPointValue() != nil {
-		return unimplemented("references or places as values")
-	}
-	if moment := value.GetTimestampValue(); moment != nil {
-		moment.Nanos -= moment.GetNanos() % 1000
+	switch value := value.GetValueType().(type) {
+	case *pb.Value_DoubleValue, *pb.Value_BytesValue, *pb.Value_ReferenceValue, *pb.Value_GeoPointValue:
+		return unimplemented("fractions, bytes, references or places as values")
+	case *pb.Value_TimestampValue:
+		value.TimestampValue.Nanos -= value.TimestampValue.GetNanos() % 1000
 	}
 	for _, element := range value.GetArrayValue().GetValues() {
 		if element.GetArrayValue() != nil {
@@ -85,8 +85,6 @@ func valueSize(value *pb.Value) (size int) {
 		return 1
 	case *pb.Value_StringValue:
 		return len(value.StringValue) + 1
-	case *pb.Value_BytesValue:
-		return len(value.BytesValue)
 	case *pb.Value_MapValue:
 		return fieldsSize(value.MapValue.GetFields())
 	case *pb.Value_ArrayValue:

@@ -14,6 +14,8 @@ const (
 	maxDisjunctions = 30
 )
 
+var errIncomparable = unimplemented("filters on values other than booleans, integers, times and text")
+
 // query is a range of one index. A position in it is the sort key of the ordering field, if there is
 // one, followed by the document's ID.
 type query struct {
@@ -23,24 +25,20 @@ type query struct {
 	descending bool
 	low, high  string // positions from low up to, but without, high
 	limit      int
-	selected   []fieldPath
 }
 
 func (q *query) equalFields() []string { return slices.Sorted(maps.Keys(q.equal)) }
 
 func (s *server) plan(request *pb.StructuredQuery) (*query, error) {
 	from := request.GetFrom()
-	if len(from) != 1 || from[0].GetAllDescendants() || request.GetOffset() != 0 || request.GetEndAt() != nil || request.GetFindNearest() != nil {
-		return nil, unimplemented("collection groups, offsets, end cursors or vector search")
+	if len(from) != 1 || from[0].GetAllDescendants() || request.GetSelect() != nil || request.GetOffset() != 0 || request.GetEndAt() != nil || request.GetFindNearest() != nil {
+		return nil, unimplemented("collection groups, projections, offsets, end cursors or vector search")
 	}
 	q := &query{collection: from[0].GetCollectionId(), equal: map[string][]string{}, high: afterAll, limit: math.MaxInt}
 	if limit := request.GetLimit(); limit != nil {
 		if q.limit = int(limit.GetValue()); q.limit < 0 {
 			return nil, invalid("the limit is negative")
 		}
-	}
-	for _, field := range request.GetSelect().GetFields() {
-		q.selected = append(q.selected, parsePath(field.GetFieldPath()))
 	}
 	if err := q.order(request.GetOrderBy()); err != nil {
 		return nil, err
@@ -51,7 +49,7 @@ func (s *server) plan(request *pb.StructuredQuery) (*query, error) {
 	if q.orderBy == "" {
 		q.orderBy = byName
 	}
-	if err := q.startAt(request.GetStartAt(), len(request.GetOrderBy())); err != nil {
+	if err := q.startAfter(request.GetStartAt()); err != nil {
 		return nil, err
 	}
 	return q, s.declared.check(q)
@@ -75,10 +73,8 @@ func (q *query) filter(filter *pb.StructuredQuery_Filter) error {
 		return nil
 	case filter.GetFieldFilter() != nil:
 		return q.compare(filter.GetFieldFilter())
-	case filter.GetUnaryFilter().GetOp() == pb.StructuredQuery_UnaryFilter_IS_NULL:
-		return q.oneOf(filter.GetUnaryFilter().GetField().GetFieldPath(), &pb.Value{ValueType: &pb.Value_NullValue{}})
 	case filter.GetCompositeFilter().GetOp() != pb.StructuredQuery_CompositeFilter_AND:
-		return unimplemented("OR, NaN or not-null filters")
+		return unimplemented("OR, NaN or null filters")
 	}
 	for _, part := range filter.GetCompositeFilter().GetFilters() {
 		if err := q.filter(part); err != nil {
@@ -90,7 +86,7 @@ func (q *query) filter(filter *pb.StructuredQuery_Filter) error {
 
 func (q *query) compare(filter *pb.StructuredQuery_FieldFilter) error {
 	field, value := filter.GetField().GetFieldPath(), filter.GetValue()
-	first, past := span(field, value)
+	first := positionAt(field, value)
 	switch filter.GetOp() {
 	case pb.StructuredQuery_FieldFilter_EQUAL:
 		return q.oneOf(field, value)
@@ -98,10 +94,6 @@ func (q *query) compare(filter *pb.StructuredQuery_FieldFilter) error {
 		return q.oneOf(field, value.GetArrayValue().GetValues()...)
 	case pb.StructuredQuery_FieldFilter_LESS_THAN:
 		q.high = min(q.high, first)
-	case pb.StructuredQuery_FieldFilter_LESS_THAN_OR_EQUAL:
-		q.high = min(q.high, past)
-	case pb.StructuredQuery_FieldFilter_GREATER_THAN:
-		q.low = max(q.low, past)
 	case pb.StructuredQuery_FieldFilter_GREATER_THAN_OR_EQUAL:
 		q.low = max(q.low, first)
 	default:
@@ -111,6 +103,9 @@ func (q *query) compare(filter *pb.StructuredQuery_FieldFilter) error {
 		return unimplemented("a range on one field with a range or order on another")
 	}
 	if q.orderBy = field; field != byName {
+		if first[0] == rankOther {
+			return errIncomparable
+		}
 		// A range matches only values of its own type.
 		q.low, q.high = max(q.low, first[:1]), min(q.high, string([]byte{first[0] + 1}))
 	}
@@ -125,42 +120,39 @@ func (q *query) oneOf(field string, values ...*pb.Value) error {
 		return invalid("the in filters of a query must give 1 to %d combinations", maxDisjunctions)
 	}
 	for _, value := range values {
-		q.equal[field] = append(q.equal[field], sortKey(value))
+		key := sortKey(value)
+		if key[0] == rankOther {
+			return errIncomparable
+		}
+		q.equal[field] = append(q.equal[field], key)
 	}
 	return nil
 }
 
-func (q *query) startAt(cursor *pb.Cursor, orders int) error {
-	values := cursor.GetValues()
-	if len(values) == 0 {
+func (q *query) startAfter(cursor *pb.Cursor) error {
+	values, names := cursor.GetValues(), slices.Compact([]string{q.orderBy, byName})
+	if cursor == nil {
 		return nil
 	}
-	if len(values) > orders {
-		return invalid("the cursor has more values than the query has orders")
+	if cursor.GetBefore() || len(values) != len(names) {
+		return unimplemented("cursors other than after a named document")
 	}
-	first, past := span(q.orderBy, values[0])
-	if len(values) > 1 {
-		firstID, pastID := span(byName, values[1])
-		first, past = first+firstID, first+pastID
-	}
-	edge := past
-	if cursor.GetBefore() != q.descending {
-		edge = first
+	last := ""
+	for i, name := range names {
+		last += positionAt(name, values[i])
 	}
 	if q.descending {
-		q.high = min(q.high, edge)
+		q.high = min(q.high, last)
 	} else {
-		q.low = max(q.low, edge)
+		q.low = max(q.low, last+"\x00")
 	}
 	return nil
 }
 
-// span returns the first position at which a field has a value, and the first one past it.
-func span(field string, value *pb.Value) (first, past string) {
+// positionAt returns the first position at which a field has a value.
+func positionAt(field string, value *pb.Value) string {
 	if field == byName {
-		id := path.Base(value.GetReferenceValue())
-		return id, id + "\x00"
+		return path.Base(value.GetReferenceValue())
 	}
-	key := sortKey(value)
-	return key, key + afterAll
+	return sortKey(value)
 }

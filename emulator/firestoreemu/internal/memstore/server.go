@@ -116,7 +116,7 @@ func (s *server) BatchGetDocuments(request *pb.BatchGetDocumentsRequest, stream 
 	for i := 0; err == nil && i < len(names); i++ {
 		reply := &pb.BatchGetDocumentsResponse{ReadTime: at, Result: &pb.BatchGetDocumentsResponse_Missing{Missing: names[i]}}
 		if found[i] != nil {
-			reply.Result = &pb.BatchGetDocumentsResponse_Found{Found: found[i].document(names[i], nil)}
+			reply.Result = &pb.BatchGetDocumentsResponse_Found{Found: found[i].document(names[i])}
 		}
 		err = stream.Send(reply)
 	}
@@ -128,12 +128,10 @@ func (s *server) RunQuery(request *pb.RunQueryRequest, stream pb.Firestore_RunQu
 	if err != nil {
 		return err
 	}
-	var names []string
-	var found []*version
+	var found []*pb.Document
 	at, err := s.read(request.GetParent(), request, func(db *database, at int64) error {
 		for match := range db.run(query, at) {
-			names = append(names, db.root+query.collection+"/"+match.id)
-			found = append(found, match.latest.asOf(at))
+			found = append(found, match.latest.asOf(at).document(db.root+query.collection+"/"+match.id))
 		}
 		return nil
 	})
@@ -141,7 +139,7 @@ func (s *server) RunQuery(request *pb.RunQueryRequest, stream pb.Firestore_RunQu
 		return stream.Send(&pb.RunQueryResponse{ReadTime: at})
 	}
 	for i := 0; err == nil && i < len(found); i++ {
-		err = stream.Send(&pb.RunQueryResponse{ReadTime: at, Document: found[i].document(names[i], query.selected)})
+		err = stream.Send(&pb.RunQueryResponse{ReadTime: at, Document: found[i]})
 	}
 	return err
 }
