@@ -38,7 +38,7 @@ func StartFirebase(ctx context.Context, project string) (*Firebase, error) {
 	if f.AuthHost != "" {
 		return f, nil
 	}
-	if f.ownAuth, err = authemu.Start("127.0.0.1:0", project); err == nil {
+	if f.ownAuth, err = authemu.Start(project); err == nil {
 		f.AuthHost = f.ownAuth.Host
 		err = os.Setenv(authVariable, f.AuthHost) // The Admin SDK can be told in no other way.
 	}

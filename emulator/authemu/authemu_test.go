@@ -18,7 +18,7 @@ const project = "demo-till"
 
 func start(t *testing.T) (authemu.Client, *auth.Client) {
 	t.Helper()
-	server, err := authemu.Start("127.0.0.1:0", project)
+	server, err := authemu.Start(project)
 	check(t, err)
 	t.Cleanup(server.Close)
 	t.Setenv("FIREBASE_AUTH_EMULATOR_HOST", server.Host)
@@ -179,7 +179,7 @@ func TestBrowserSignsUpInAndRefreshes(t *testing.T) {
 }
 
 func TestOnlyDemoProjectsAreServed(t *testing.T) {
-	if _, err := authemu.Start("127.0.0.1:0", "shop"); err == nil {
+	if _, err := authemu.Start("shop"); err == nil {
 		t.Error("it started for a real project")
 	}
 	client, _ := start(t)

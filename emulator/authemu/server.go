@@ -2,7 +2,7 @@
 //
 // It knows email and anonymous accounts only: no other providers, second factors, tenants or emails.
 // Users live in memory. Like Firebase's own emulator it issues unsigned tokens and trusts every caller,
-// so it belongs on loopback.
+// so it listens on loopback only.
 package authemu
 
 import (
@@ -30,12 +30,12 @@ type Server struct {
 	http    *http.Server
 }
 
-// Start listens on addr. The JavaScript SDK's requests name no project, so they go to the given one.
-func Start(addr, project string) (*Server, error) {
+// Start listens on loopback. The JavaScript SDK's requests name no project, so they go to the given one.
+func Start(project string) (*Server, error) {
 	if !isDemo(project) {
 		return nil, fmt.Errorf("the Auth emulator needs a project ID that starts with \"demo-\", not %q", project)
 	}
-	listener, err := net.Listen("tcp", addr)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("start the Auth emulator: %w", err)
 	}

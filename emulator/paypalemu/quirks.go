@@ -79,21 +79,7 @@ func oneOf[T comparable](name string, value T, allowed ...T) error {
 	if slices.Contains(allowed, value) {
 		return nil
 	}
-	return fmt.Errorf("%s is %#v, but must be one of %#v", name, value, plainList[T](allowed))
-}
-
-// plainList prints its quoted items without a Go type name.
-type plainList[T any] []T
-
-func (l plainList[T]) GoString() string {
-	var text []byte
-	for i, item := range l {
-		if i > 0 {
-			text = append(text, ", "...)
-		}
-		text = fmt.Appendf(text, "%#v", item)
-	}
-	return string(text)
+	return fmt.Errorf("%s is %#v, but must be one of %s", name, value, encode(allowed))
 }
 
 func notNegative[T ~int | ~int64](name string, value T) error {

@@ -27,7 +27,7 @@ const (
 
 // Transaction is a row of the account's history, which may belong to another shop. IDs are not unique.
 type Transaction struct {
-	ID, ReferenceID, InvoiceID, EventCode string
+	ID, ReferenceID, InvoiceID string
 	// Status is S (success), P (pending), D (denied) or V (reversed since).
 	Status   string
 	Kind     TransactionKind
@@ -163,7 +163,7 @@ func (w wireTransaction) transaction() Transaction {
 	currency := money.Currency(w.Amount.Currency)
 	amount := w.Amount.in(currency)
 	return Transaction{
-		ID: w.ID, ReferenceID: w.ReferenceID, InvoiceID: w.InvoiceID, EventCode: w.EventCode, Status: w.Status,
+		ID: w.ID, ReferenceID: w.ReferenceID, InvoiceID: w.InvoiceID, Status: w.Status,
 		Kind: kindOf(w.EventCode, amount), Currency: currency, Amount: amount, Fee: w.Fee.in(currency), At: w.At.Time,
 	}
 }

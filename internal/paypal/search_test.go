@@ -109,8 +109,8 @@ func TestSearchTellsSalesFromMoneyGoingBack(t *testing.T) {
 	check(t, err)
 	sale, invoice := order.Capture.ID, order.InvoiceID
 	wantEqual(t, []paypal.Transaction{
-		{ID: sale, InvoiceID: invoice, EventCode: "T0006", Status: "S", Kind: paypal.Sale, Currency: "USD", Amount: 1800, Fee: -order.Capture.Fee, At: at},
-		{ID: refund, ReferenceID: sale, InvoiceID: invoice, EventCode: "T1107", Status: "S", Kind: paypal.RefundRow, Currency: "USD", Amount: -100, At: at},
-		{ID: reversal, ReferenceID: sale, InvoiceID: invoice, EventCode: "T1106", Status: "S", Kind: paypal.Reversal, Currency: "USD", Amount: -200, At: at},
+		{ID: sale, InvoiceID: invoice, Status: "S", Kind: paypal.Sale, Currency: "USD", Amount: 1800, Fee: -order.Capture.Fee, At: at},
+		{ID: refund, ReferenceID: sale, InvoiceID: invoice, Status: "S", Kind: paypal.RefundRow, Currency: "USD", Amount: -100, At: at},
+		{ID: reversal, ReferenceID: sale, InvoiceID: invoice, Status: "S", Kind: paypal.Reversal, Currency: "USD", Amount: -200, At: at},
 	}, got)
 }

@@ -36,7 +36,7 @@ func parseIndexes(text []byte) (*declaredIndexes, error) {
 			return nil, fmt.Errorf("firestore.indexes.json has an index on %q with no fields", index.CollectionGroup)
 		}
 		if last := index.Fields[len(index.Fields)-1]; last.FieldPath != byName {
-			declared.Indexes[i].Fields = append(index.Fields, indexField{byName, last.Order})
+			declared.Indexes[i].Fields = append(declared.Indexes[i].Fields, indexField{byName, last.Order})
 		}
 	}
 	return &declared, nil
