@@ -26,7 +26,7 @@ func (fairnessCommand) Run(ctx context.Context, firebase *emulator.Firebase) err
 			instances, sale[1], quiet[1], float64(sale[1])/float64(quiet[1]))
 	}
 	manyInstances(ctx, firebase)
-	return nil
+	return ctx.Err()
 }
 
 // bystanders gives the p99 of 32 buyers without a code, while 128 others buy with the given one.

@@ -32,7 +32,7 @@ func (c routesCommand) Run(ctx context.Context, firebase *emulator.Firebase) err
 		w.close(ctx)
 		fmt.Println()
 	}
-	return nil
+	return ctx.Err()
 }
 
 type routeTimer struct {

@@ -121,10 +121,11 @@ func TestNoWebhookIsLostToAKilledProcess(t *testing.T) {
 	for _, status := range []int64{http.StatusBadGateway, http.StatusOK} {
 		till := startServingProcess(shop, deployedCommand(shop, rotating, tillBinary(t), "serve"))
 		endpoint.status.Store(status)
-		killed := make(chan error, 1)
+		killed := make(chan struct{}, 1)
 		endpoint.onCall.Store(new(func() {
 			_ = till.Process.Kill()
-			killed <- till.Wait()
+			_ = till.Wait()
+			killed <- struct{}{}
 		}))
 		ana := shop.Buyer("ana").At(till.Instance)
 		ana.Capture(ana.Approved("starter"))

@@ -11,7 +11,7 @@ import (
 )
 
 func TestParsePercent(t *testing.T) {
-	for text, want := range map[string]money.Percent{"0": 0, "12.5": 1250, " 12.5 % ": 1250, ".01%": 1, "100": money.Whole} {
+	for text, want := range map[string]money.Percent{"0": 0, "12.5": 1250, " 12.5 % ": 1250, ".01%": 1, "100": money.Whole} { //nolint:gocritic // The spaces are what is tested.
 		if got, err := money.ParsePercent(text); got != want || err != nil {
 			t.Errorf("%q: got %d, %v", text, got, err)
 		}
