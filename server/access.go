@@ -62,6 +62,14 @@ func (a access) security() (alternatives []map[string][]string) {
 	return alternatives
 }
 
+// unauthenticated names the key that a backend lacks, since a backend cannot sign in.
+func (a access) unauthenticated() error {
+	if a == backend {
+		return ErrUnauthenticated.Saying("This route takes only the service key, as a bearer token.")
+	}
+	return ErrUnauthenticated
+}
+
 // caller is who sent a request.
 type caller struct {
 	// name is how timelines and the journal know the caller, and what their keys are bound to.
@@ -82,10 +90,9 @@ func (s *Server) admit(ctx context.Context, needed access, authorization string)
 	}
 	scheme, credential, _ := strings.Cut(authorization, " ")
 	credential = strings.TrimSpace(credential)
-	if !strings.EqualFold(scheme, "Bearer") || credential == "" {
-		return caller{}, ErrUnauthenticated
-	}
 	switch {
+	case !strings.EqualFold(scheme, "Bearer") || credential == "":
+		return caller{}, needed.unauthenticated()
 	case needed == buyers:
 		return s.admitBuyer(ctx, credential)
 	case needed == backend && isAmong(credential, s.ServiceKeys):
@@ -93,7 +100,7 @@ func (s *Server) admit(ctx context.Context, needed access, authorization string)
 	case needed == schedulers && isAmong(credential, s.SweepKeys):
 		return caller{name: "scheduler"}, nil
 	case needed != staff && needed != operators && needed != schedulers:
-		return caller{}, ErrUnauthenticated
+		return caller{}, needed.unauthenticated()
 	case isAmong(credential, s.AdminKeys):
 		return caller{name: "admin key"}, nil
 	default:
