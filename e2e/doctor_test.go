@@ -12,6 +12,7 @@ func TestDoctorPassesASoundDeploymentAndBindsNothing(t *testing.T) {
 	t.Parallel()
 	shop := tilltest.NewShop(t, tilltest.Config)
 	shop.Subscribe()
+	shop.YAML = "public_url: " + shop.URL + shop.YAML
 	for _, merchant := range []string{"FIRST", "SECOND"} {
 		unused := envChanges{"GOOGLE_CLOUD_PROJECT": shop.Project + "-unused", "PAYPAL_MERCHANT_ID": merchant}
 		output, err := deployedCommand(shop, unused, tillBinary(t), "doctor").CombinedOutput()
@@ -35,7 +36,7 @@ func TestDoctorSaysHowToMendEachFault(t *testing.T) {
 	}
 	diagnose(envChanges{"PAYPAL_CLIENT_ID": "", "TILL_CONFIG": "absent.yaml"}, "FAIL  Environment: PAYPAL_CLIENT_ID", "FAIL  Configuration")
 	diagnose(envChanges{"PAYPAL_CLIENT_SECRET": "wrong", "TILL_WEBHOOK_SECRET": "whsec_c2hvcnQ=", "TILL_ADMIN_KEY": ""},
-		"FAIL  PayPal credentials", "FAIL  Outgoing webhooks", "warn  Keys: TILL_ADMIN_KEY")
+		"FAIL  PayPal credentials", "FAIL  Outgoing webhooks", "warn  Keys: TILL_ADMIN_KEY", "warn  Deep links: myapp://checkout")
 	shop.PayPal.FailNext(paypalemu.OpSearch, paypalemu.Forbidden)
 	diagnose(nil, "FAIL  Transaction Search: PayPal answered 403", "FAIL  PayPal webhook: PayPal answered 404")
 	shop.PayPal.SetWebhookURL(shop.URL + "/webhooks")
