@@ -100,6 +100,9 @@ func TestStoredDataOfEachVersionCarriesOn(t *testing.T) {
 			f.wantAnswers(shop)
 			f.wantNoDoubles(shop)
 			f.wantAnswers(shop)
+			if invoice := shop.Inspect(f.Orders["paid"]).InvoiceID; !strings.HasPrefix(invoice, shop.App.Checkout.InvoicePrefix) {
+				t.Errorf("the shop would take its invoice %s for another shop's", invoice)
+			}
 			f.finish(shop)
 
 			for buyer, id := range f.Orders {
