@@ -24,7 +24,7 @@ check: ## Run everything that CI runs
 bench: ## Run every benchmark (about half an hour)
 	$(BENCH) routes
 	$(BENCH) fairness
-	$(BENCH) soak
+	TILL_FIRESTORE=embedded go run ./bench soak
 	TILL_FIRESTORE=embedded go test -run '^$$' -bench . -benchtime 1x -timeout 30m -p 1 ./...
 	$(BENCH) captures
 

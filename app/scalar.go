@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/till/till/internal/money"
 	"github.com/till/till/internal/sheet"
+	"github.com/till/till/server"
 )
 
 // scalar is a YAML value as it was typed, so that 9.99 never passes through a float, and its line.
@@ -106,7 +106,6 @@ func (c *checker) address(key string, given scalar) *url.URL {
 // webAddress allows plain HTTP only on this machine.
 func (c *checker) webAddress(key string, given scalar) string {
 	address := c.address(key, given)
-	local := address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
-	c.require(address.Host == "" || address.Scheme == "https" || address.Scheme == "http" && local, key, given, "it must start with https://")
+	c.require(address.Host == "" || address.Scheme == "https" || address.Scheme == "http" && server.IsLoopback(address), key, given, "it must start with https://")
 	return address.String()
 }

@@ -35,11 +35,13 @@ func (c soakCommand) Run(ctx context.Context, firebase *emulator.Firebase) error
 	for start, orders := time.Now(), soakRound; time.Since(start) < c.For; orders += soakRound {
 		tickets := make([]ticket, soakRound)
 		r := drive(ctx, 512, len(tickets), func(ctx context.Context, _, i int) error {
-			must(w.purchase(ctx, server.url, &tickets[i]))
-			return nil
+			return w.purchase(ctx, server.url, &tickets[i])
 		})
-		fmt.Printf("%6v %8d orders %6.0f purchases/s  resident %3d MB, peak %3d MB\n",
-			time.Since(start).Round(time.Second), orders, r.rate(), server.megabytes("VmRSS"), server.megabytes("VmHWM"))
+		if r.errors > 0 {
+			return fmt.Errorf("%d purchases failed", r.errors)
+		}
+		fmt.Printf("%6v %8d orders %6.0f purchases/s  resident %3d MB (%3d MB beside the binary), peak %3d MB\n",
+			time.Since(start).Round(time.Second), orders, r.rate(), server.megabytes("VmRSS"), server.megabytes("RssAnon"), server.megabytes("VmHWM"))
 		w.checkBooks(ctx, noCode, tickets, true)
 		must(firebase.Firestore.Clear(ctx, w.project, "till"))
 	}

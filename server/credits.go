@@ -66,6 +66,16 @@ func holdView(state credits.HoldState, err error) (Hold, error) {
 	return Hold{h.ID, h.Status, h.Credits, h.Spent, h.ExpiresAt, state.Account.Balance, state.Account.Held, Note{h.Reference, h.Description}}, err
 }
 
+// Movement is the outcome of a grant, its reversal or an adjustment. A repeat gets the same one.
+type Movement struct {
+	Balance credits.Amount `json:"balance" doc:"The balance just after this request took effect."`
+	Credits credits.Amount `json:"credits"`
+}
+
+func movementView(receipt credits.Receipt, err error) (Movement, error) {
+	return Movement{receipt.Balance, receipt.Credits}, err
+}
+
 // HoldPath names a hold.
 type HoldPath struct {
 	UserPath
@@ -123,12 +133,12 @@ func (s *Server) spend(ctx context.Context, who caller, in *forUser[NewSpend]) (
 	}
 }
 
-func (s *Server) grant(ctx context.Context, _ caller, in *forUser[NewGrant]) (credits.Receipt, error) {
-	return s.Credits.Grant(ctx, in.UserID, in.Body.Credits, in.Body.Paid, credits.Note{Reference: in.Body.Reference, Description: in.Body.Reason})
+func (s *Server) grant(ctx context.Context, _ caller, in *forUser[NewGrant]) (Movement, error) {
+	return movementView(s.Credits.Grant(ctx, in.UserID, in.Body.Credits, in.Body.Paid, credits.Note{Reference: in.Body.Reference, Description: in.Body.Reason}))
 }
 
-func (s *Server) reverseGrant(ctx context.Context, _ caller, in *reversalInput) (credits.Receipt, error) {
-	return s.Credits.ReverseGrant(ctx, in.UserID, credits.Note{Reference: in.Reference, Description: cmp.Or(in.Body, &GrantReversal{}).Reason})
+func (s *Server) reverseGrant(ctx context.Context, _ caller, in *reversalInput) (Movement, error) {
+	return movementView(s.Credits.ReverseGrant(ctx, in.UserID, credits.Note{Reference: in.Reference, Description: cmp.Or(in.Body, &GrantReversal{}).Reason}))
 }
 
 func (s *Server) hold(ctx context.Context, who caller, in *forUser[NewHold]) (Hold, error) {
@@ -136,13 +146,13 @@ func (s *Server) hold(ctx context.Context, who caller, in *forUser[NewHold]) (Ho
 	return holdView(s.Credits.Hold(ctx, who.request(in.Key, "hold", in.UserID, in.Body), in.UserID, in.Body.Credits, lifetime, credits.Note(in.Body.Note)))
 }
 
-func (s *Server) adjust(ctx context.Context, who caller, in *forUser[NewAdjustment]) (credits.Receipt, error) {
+func (s *Server) adjust(ctx context.Context, who caller, in *forUser[NewAdjustment]) (Movement, error) {
 	switch {
 	case in.Key == "":
-		return credits.Receipt{}, ErrKeyRequired
+		return Movement{}, ErrKeyRequired
 	case in.Body.Credits == 0:
-		return credits.Receipt{}, fault.ErrInvalid.Saying("credits: it must not be zero")
+		return Movement{}, fault.ErrInvalid.Saying("credits: it must not be zero")
 	default:
-		return s.Credits.Adjust(ctx, who.request(in.Key, "adjust", in.UserID, in.Body), in.UserID, in.Body.Credits, in.Body.Reason, who.name)
+		return movementView(s.Credits.Adjust(ctx, who.request(in.Key, "adjust", in.UserID, in.Body), in.UserID, in.Body.Credits, in.Body.Reason, who.name))
 	}
 }

@@ -24,7 +24,7 @@ func (s *Server) servePage(path, folder string, origins ...string) {
 	s.serveAssets(folder)
 }
 
-// serveAssets keeps the folders side by side, so that "../shared/dom.js" means the same to a browser
+// serveAssets keeps the folders side by side, so that "../common/dom.js" means the same to a browser
 // and to the type checker.
 func (s *Server) serveAssets(folder string) {
 	s.echo.GET("/assets/"+folder+"/:name", func(c echo.Context) error {

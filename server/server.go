@@ -58,7 +58,7 @@ func New(config Config) *Server {
 	s.echo.Pre(routeOnEscapedPath)
 	s.echo.Use(s.observe, recoverPanics(), safeHeaders, crossOrigin(config.AllowedOrigins), unescapeParams)
 	s.api = humaecho.NewV4(s.echo, apiConfig())
-	s.serveAssets("shared")
+	s.serveAssets("common")
 	s.openRoutes()
 	s.orderRoutes()
 	s.accountRoutes()

@@ -1,6 +1,6 @@
 // Calls Till's API as the signed-in member of staff.
 
-import { el } from "../shared/dom.js";
+import { el } from "../common/dom.js";
 import { Refused, token } from "./credentials.js";
 
 /** A refusal by the API, or no answer at all, which has the status 0. */

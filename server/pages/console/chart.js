@@ -1,6 +1,6 @@
 // A bar for each day. Lengths are percentages, so the chart fits any width without being measured.
 
-import { el, fill, svg } from "../shared/dom.js";
+import { el, fill, svg } from "../common/dom.js";
 import { day } from "./format.js";
 
 /**

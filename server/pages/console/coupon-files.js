@@ -1,6 +1,6 @@
 // Coupons as CSV files.
 
-import { el, fill } from "../shared/dom.js";
+import { el, fill } from "../common/dom.js";
 import { Problem, api, download } from "./api.js";
 import { ask, checkbox } from "./dialog.js";
 import { count, plural } from "./format.js";
@@ -21,7 +21,7 @@ export function importCoupons() {
   const file = el("input", { type: "file", accept: ".csv,.tsv,.txt", required: true });
   const result = el("div", { class: "stack", role: "status" });
   let checked = false;
-  const settle = (/** @type {boolean} */ isChecked, /** @type {import("../shared/dom.js").Child} */ news) => {
+  const settle = (/** @type {boolean} */ isChecked, /** @type {import("../common/dom.js").Child} */ news) => {
     checked = isChecked;
     fill(result, news);
     const submit = file.form?.querySelector("[type=submit]");

@@ -1,6 +1,6 @@
 // The fields of a coupon's terms, which creating, editing and generating have in common.
 
-import { el, fill } from "../shared/dom.js";
+import { el, fill } from "../common/dom.js";
 import { api } from "./api.js";
 import { checkbox, field, pair } from "./dialog.js";
 import { later } from "./parts.js";

@@ -1,6 +1,6 @@
 // The list of coupons, and one coupon's page.
 
-import { el } from "../shared/dom.js";
+import { el } from "../common/dom.js";
 import { api, path } from "./api.js";
 import { exportCoupons, importCoupons } from "./coupon-files.js";
 import { termsEditor } from "./coupon-form.js";
@@ -31,7 +31,7 @@ const earningsOf = async (codes) => (await api("earnings/coupons", { query: { co
 
 /**
  * @param {string | null} campaign
- * @param {import("../shared/dom.js").Child} whenEmpty
+ * @param {import("../common/dom.js").Child} whenEmpty
  */
 export function couponTable(campaign, whenEmpty) {
   return pagedTable(columns, async (cursor) => {

@@ -1,6 +1,6 @@
 // The work that Till has stopped retrying.
 
-import { el } from "../shared/dom.js";
+import { el } from "../common/dom.js";
 import { api, path } from "./api.js";
 import { ask } from "./dialog.js";
 import { capitalised, moment, plural, words } from "./format.js";

@@ -1,14 +1,14 @@
 // Forms, and the dialogs that ask before anything is changed.
 
-import { el, fill } from "../shared/dom.js";
+import { el, fill } from "../common/dom.js";
 import { button, messageOf } from "./parts.js";
 
-/** @typedef {import("../shared/dom.js").Child} Child */
+/** @typedef {import("../common/dom.js").Child} Child */
 /** @typedef {Record<string, string>} Values */
 
 /**
  * @param {string} label
- * @param {import("../shared/dom.js").Attributes} attributes of the input
+ * @param {import("../common/dom.js").Attributes} attributes of the input
  * @param {string} [hint]
  */
 export function field(label, attributes, hint) {

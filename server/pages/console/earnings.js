@@ -1,6 +1,6 @@
 // What a coupon or a campaign earned and cost. Currencies are never added together.
 
-import { el } from "../shared/dom.js";
+import { el } from "../common/dom.js";
 import { count, money } from "./format.js";
 import { facts } from "./parts.js";
 

@@ -1,6 +1,6 @@
 // The differences that reconciliation found, and resolving one.
 
-import { el } from "../shared/dom.js";
+import { el } from "../common/dom.js";
 import { api, path } from "./api.js";
 import { ask, field } from "./dialog.js";
 import { moment, words } from "./format.js";

@@ -1,6 +1,6 @@
 // How journal entries are shown, on an order's page and on a user's.
 
-import { el } from "../shared/dom.js";
+import { el } from "../common/dom.js";
 import { count, moment, signed, words } from "./format.js";
 import { aside } from "./parts.js";
 

@@ -1,6 +1,6 @@
 // The console's frame, and which page each address shows.
 
-import { el, fill } from "../shared/dom.js";
+import { el, fill } from "../common/dom.js";
 import { Problem, api, session } from "./api.js";
 import { campaignPage, campaignsPage } from "./campaigns.js";
 import { couponPage, couponsPage } from "./coupons.js";
@@ -15,7 +15,7 @@ import { searchBox, searchPage } from "./search.js";
 import { signInPage } from "./sign-in.js";
 import { referrersPage, userPage } from "./users.js";
 
-/** @typedef {Promise<import("../shared/dom.js").Child>} Page */
+/** @typedef {Promise<import("../common/dom.js").Child>} Page */
 
 /**
  * A section's list is at #/name, and one of its items at #/name/id.

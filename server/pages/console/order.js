@@ -1,6 +1,6 @@
 // One order: what happened to it, what it did to the books, and its refund.
 
-import { el } from "../shared/dom.js";
+import { el } from "../common/dom.js";
 import { api, path } from "./api.js";
 import { ask, checkbox, field } from "./dialog.js";
 import { capitalised, count, moment, money, plural, words } from "./format.js";

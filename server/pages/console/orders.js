@@ -1,6 +1,6 @@
 // The list of orders.
 
-import { el } from "../shared/dom.js";
+import { el } from "../common/dom.js";
 import { download } from "./api.js";
 import { ask, field, pair } from "./dialog.js";
 import { moment, money } from "./format.js";

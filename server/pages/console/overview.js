@@ -1,6 +1,6 @@
 // The first page: what needs attention, and the figures by day.
 
-import { el } from "../shared/dom.js";
+import { el } from "../common/dom.js";
 import { api, session } from "./api.js";
 import { barChart } from "./chart.js";
 import { count, money, plural } from "./format.js";

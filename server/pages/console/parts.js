@@ -1,10 +1,10 @@
 // The pieces that every page is made of, with their empty, loading and error states.
 
-import { el, fill, svg } from "../shared/dom.js";
+import { el, fill, svg } from "../common/dom.js";
 import { Problem, path, session } from "./api.js";
 import { words } from "./format.js";
 
-/** @typedef {import("../shared/dom.js").Child} Child */
+/** @typedef {import("../common/dom.js").Child} Child */
 
 const icons = {
   overview: "M4 16v-5M10 16V4M16 16V8",

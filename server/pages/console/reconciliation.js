@@ -1,6 +1,6 @@
 // Reconciliation: the open findings, the runs, and one run's report.
 
-import { el } from "../shared/dom.js";
+import { el } from "../common/dom.js";
 import { api, path } from "./api.js";
 import { ask, checkbox, field, pair } from "./dialog.js";
 import { findingColumn, resolveColumn } from "./findings.js";

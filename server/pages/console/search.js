@@ -1,6 +1,6 @@
 // The one search box. What is typed stays out of the address, since it may be an email address.
 
-import { el } from "../shared/dom.js";
+import { el } from "../common/dom.js";
 import { api, path } from "./api.js";
 import { words } from "./format.js";
 import { empty, heading, icon, link, panel } from "./parts.js";

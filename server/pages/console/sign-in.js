@@ -1,6 +1,6 @@
 // Signing in with a Firebase account, or with the admin key.
 
-import { el, fill } from "../shared/dom.js";
+import { el, fill } from "../common/dom.js";
 import { firebase, keep, signIn } from "./credentials.js";
 import { field, form } from "./dialog.js";
 import { button, later } from "./parts.js";
@@ -12,7 +12,7 @@ import { button, later } from "./parts.js";
 export function signInPage(enter, reason) {
   const place = el("div", { class: "stack" });
   const submit = () => el("button", { class: "button primary large", type: "submit" }, "Sign in");
-  const show = (/** @type {import("../shared/dom.js").Child[]} */ ...parts) => {
+  const show = (/** @type {import("../common/dom.js").Child[]} */ ...parts) => {
     fill(place, ...parts);
     requestAnimationFrame(() => place.querySelector("input")?.focus());
   };

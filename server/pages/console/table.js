@@ -1,10 +1,10 @@
 // Tables, and lists that fetch a page at a time.
 
-import { el, fill } from "../shared/dom.js";
+import { el, fill } from "../common/dom.js";
 import { api } from "./api.js";
 import { button, later, messageOf } from "./parts.js";
 
-/** @typedef {import("../shared/dom.js").Child} Child */
+/** @typedef {import("../common/dom.js").Child} Child */
 
 /**
  * A column's kind is CSS classes: "number", "nowrap", or "minor" for one that a phone leaves out.

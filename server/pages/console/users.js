@@ -1,6 +1,6 @@
 // One user's credits, and the users who refer most.
 
-import { el } from "../shared/dom.js";
+import { el } from "../common/dom.js";
 import { api, path } from "./api.js";
 import { ask, field } from "./dialog.js";
 import { count, plural } from "./format.js";

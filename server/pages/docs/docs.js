@@ -1,6 +1,6 @@
 // Draws the API reference from the server's OpenAPI document.
 
-import { el, fill } from "../shared/dom.js";
+import { el, fill } from "../common/dom.js";
 import { schemaReader } from "./schema.js";
 
 /**
@@ -35,7 +35,7 @@ const credentials = { firebase: "$ID_TOKEN", service_key: "$TILL_SERVICE_KEY", a
 const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 /** @param {Route} route */
 const schemesOf = (route) => route.security?.flatMap(Object.keys) ?? [];
-/** @type {(title: string, ...content: import("../shared/dom.js").Child[]) => HTMLElement} */
+/** @type {(title: string, ...content: import("../common/dom.js").Child[]) => HTMLElement} */
 const block = (title, ...content) => el("div", {}, el("h3", {}, title), ...content);
 
 /** @type {(route: Route, reader: Reader) => string} */

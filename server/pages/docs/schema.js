@@ -1,6 +1,6 @@
 // Draws JSON Schemas as lists of fields, and makes example values from them.
 
-import { el } from "../shared/dom.js";
+import { el } from "../common/dom.js";
 
 /**
  * @typedef {object} Schema

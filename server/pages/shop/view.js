@@ -1,6 +1,6 @@
 // Draws the shop. It makes no calls to Till.
 
-import { el, fill } from "../shared/dom.js";
+import { el, fill } from "../common/dom.js";
 import { switchUser, userId } from "./user.js";
 
 /** @import { Account, Entry, Order, Pack, Quote, Referrals } from "./till.js" */
@@ -115,7 +115,7 @@ function entryRow(entry) {
     el("td", { class: "number" }, count(entry.balance)));
 }
 
-/** @type {(tone: string, ...content: import("../shared/dom.js").Child[]) => void} */
+/** @type {(tone: string, ...content: import("../common/dom.js").Child[]) => void} */
 export function showOutcome(tone, ...content) {
   const notice = part("outcome");
   // An unchanged notice stays as it is, so that polling neither takes the focus nor clears a selection.
