@@ -14,6 +14,10 @@ import (
 // softMemoryLimit makes the collector work harder before Cloud Run's default of 512 MiB is reached.
 const softMemoryLimit = 400 << 20
 
+// gcPercent is half Go's default. Connections and their stacks make up most of a busy instance, and
+// the default would let as much garbage again pile up beside them.
+const gcPercent = 50
+
 type serveCommand struct{}
 
 func (serveCommand) Run(ctx context.Context) error {
@@ -23,6 +27,9 @@ func (serveCommand) Run(ctx context.Context) error {
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	log := telemetry.NewLogger(os.Stderr, settings.Project, settings.LogLevel)
 	slog.SetDefault(log)
