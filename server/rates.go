@@ -31,7 +31,7 @@ const (
 	requestBurst, requestEvery = 100, time.Second / 10
 	guessBurst, guessEvery     = 10, time.Minute
 	// rememberedAccounts bounds a limit's memory. The account that has been quiet longest starts afresh.
-	rememberedAccounts = 50_000
+	rememberedAccounts = 8192
 	maxCodeLength      = 255
 )
 
