@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/till/till/reconcile"
 	"github.com/till/till/tilltest"
 )
 
@@ -39,6 +40,11 @@ func TestSimulation(t *testing.T) {
 	for wave := 0; w.orderCount() < *minOrders || w.faultCount() < *minFaults; wave++ {
 		w.runWave(wave)
 		t.Logf("wave %d: %d orders and %d faults so far", wave, w.orderCount(), w.faultCount())
+		if wave == 0 {
+			// The embedded Firestore builds an index on first use, which on a large shop can outlast a call.
+			w.PayPal.SetRandomFaults(0, 0)
+			w.reconcile(reconcile.Options{Full: true})
+		}
 	}
 	w.heal()
 	w.audit()
