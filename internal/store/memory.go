@@ -11,6 +11,10 @@ const (
 	rememberedFor = 2 * time.Second
 	// contestedFor is how long a document is treated apart after another instance wrote it.
 	contestedFor = 5 * time.Second
+	// Rounds that guess a document can commit it back to back, so that another instance's read is always
+	// out of date by its commit. After each turn, they leave a gap that fits a read and a commit.
+	turn = time.Second
+	gap  = 50 * time.Millisecond
 )
 
 // memory spares a change the read of documents that this instance has just seen. It is only ever a
@@ -24,6 +28,8 @@ type sighting struct {
 	version time.Time
 	value   any
 	at      time.Time
+	// This instance has been writing the document without a gap from since until committed.
+	since, committed time.Time
 }
 
 func newMemory() memory {
@@ -34,9 +40,28 @@ func newMemory() memory {
 
 // note keeps a version, unless a slow read has been overtaken by a newer one.
 func (m memory) note(a address, version time.Time, value any) {
-	if earlier, found := m.recent.Peek(a); !found || !earlier.version.After(version) {
-		m.recent.Add(a, sighting{version, value, time.Now()})
+	if seen, _ := m.recent.Peek(a); !seen.version.After(version) {
+		seen.version, seen.value, seen.at = version, value, time.Now()
+		m.recent.Add(a, seen)
 	}
+}
+
+// noteCommit keeps what this instance wrote, in a commit that it sent at the given time.
+func (m memory) noteCommit(a address, version time.Time, value any, sent time.Time) {
+	seen, _ := m.recent.Peek(a)
+	if sent.Sub(seen.committed) >= gap {
+		seen.since = sent
+	}
+	now := time.Now()
+	m.recent.Add(a, sighting{version, value, now, seen.since, now})
+}
+
+// owedGap is how long to leave a document to other instances before writing it again.
+func (m memory) owedGap(a address) time.Duration {
+	if seen, _ := m.recent.Peek(a); seen.committed.Sub(seen.since) >= turn {
+		return gap - time.Since(seen.committed)
+	}
+	return 0
 }
 
 // guess gives nil for a document that must be read.

@@ -15,10 +15,6 @@ const (
 	maxBatchKeys = 1000
 	// jitter keeps instances that met in a conflict from meeting again at once.
 	jitter = 20 * time.Millisecond
-	// Rounds that guess their documents commit back to back, so another instance's read would always
-	// be out of date by its commit. After each turn, they leave a gap that fits a read and a commit.
-	turn = time.Second
-	gap  = 50 * time.Millisecond
 )
 
 // scheduler groups changes into batches, such that no two batches of this instance hold the same
@@ -41,7 +37,6 @@ type batch struct {
 	held      []address
 	size      int
 	started   bool
-	since     time.Time // when the unbroken series of batches that led to this one began
 }
 
 func (s *scheduler) submit(c *change) {
@@ -116,7 +111,7 @@ func (s *scheduler) startQueued() {
 func (s *scheduler) start(b *batch, delay time.Duration, then func()) {
 	time.AfterFunc(delay, func() {
 		s.mu.Lock()
-		b.started, b.since = true, cmp.Or(b.since, time.Now())
+		b.started = true
 		s.mu.Unlock()
 
 		again := s.run(b.changes)
@@ -139,16 +134,9 @@ func (s *scheduler) handOn(b *batch, again []*change) {
 	for _, c := range waiting {
 		s.place(c, func() *batch { return next })
 	}
-	if len(next.changes) == 0 {
-		return
+	if len(next.changes) > 0 {
+		s.start(next, s.backOff(next.changes), func() {})
 	}
-	delay := s.backOff(next.changes)
-	if time.Since(b.since) < turn {
-		next.since = b.since
-	} else {
-		delay = max(delay, gap)
-	}
-	s.start(next, delay, func() {})
 }
 
 // backOff grows with failures, and with conflicts that no moved document explains: Firestore also

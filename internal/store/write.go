@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"cloud.google.com/go/firestore"
 )
@@ -14,9 +15,10 @@ type writeBatch = firestore.WriteBatch //nolint:staticcheck // Deprecated in fav
 func (s *Store) write(known documents) error {
 	batch := s.client.Batch() //nolint:staticcheck // See writeBatch.
 	written, count := map[address]int{}, 0
+	var owed time.Duration
 	for a, d := range known {
 		if d.written {
-			written[a] = count
+			written[a], owed = count, max(owed, s.memory.owedGap(a))
 		}
 		if d.guarded {
 			count += d.addTo(batch, a, s.ref(a))
@@ -25,6 +27,8 @@ func (s *Store) write(known documents) error {
 	if len(written) == 0 {
 		return nil
 	}
+	time.Sleep(owed)
+	sent := time.Now()
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
 	results, err := batch.Commit(ctx)
@@ -33,7 +37,7 @@ func (s *Store) write(known documents) error {
 	}
 	for a, i := range written {
 		if value := known[a].value; value != nil {
-			s.memory.note(a, results[i].UpdateTime, value)
+			s.memory.noteCommit(a, results[i].UpdateTime, value, sent)
 		} else {
 			s.memory.recent.Remove(a)
 		}
