@@ -26,7 +26,8 @@ bench: ## Run every benchmark (about half an hour)
 	$(BENCH) fairness
 	TILL_FIRESTORE=embedded go run ./bench soak
 	TILL_FIRESTORE=embedded go test -run '^$$' -bench . -benchtime 1x -timeout 30m -p 1 ./...
+	$(BENCH) captures --below-http
 	$(BENCH) captures
 
 bench-quick: ## Compare captures with the textbook design, in under three minutes
-	@$(BENCH) captures --quick
+	@$(BENCH) captures

@@ -14,9 +14,9 @@ import (
 )
 
 type capturesCommand struct {
-	Quick bool     `help:"Smaller runs, through HTTP only."`
-	Only  []string `help:"Only these loads: hot_coupon, hot_referrer, spread."`
-	Runs  int      `default:"3" help:"Runs of each design, of which the median counts."`
+	BelowHTTP bool     `name:"below-http" help:"Call both designs directly, with PayPal's answers ready."`
+	Only      []string `help:"Only these loads: hot_coupon, hot_referrer, spread."`
+	Runs      int      `default:"3" help:"Runs of each design, of which the median counts."`
 }
 
 // design is one side of a comparison.
@@ -39,27 +39,23 @@ type load struct {
 	designs    []design
 }
 
-func (c capturesCommand) loads() []load {
-	scale := 2
-	if c.Quick {
-		scale = 1
-	}
+func loads() []load {
 	return []load{
 		{"hot_coupon", couponCode, 128, []design{
-			{name: "textbook", instances: 1, orders: 128 * scale, textbook: true, collapses: true},
-			{name: "textbook, locked", instances: 1, orders: 128 * scale, textbook: true, locked: true},
-			{name: "Till", instances: 1, orders: 2000 * scale, ratio: "hot_coupon"},
-			{name: "Till, 4 instances", instances: 4, orders: 2000 * scale, ratio: "hot_coupon_4"},
+			{name: "textbook", instances: 1, orders: 128, textbook: true, collapses: true},
+			{name: "textbook, locked", instances: 1, orders: 128, textbook: true, locked: true},
+			{name: "Till", instances: 1, orders: 2000, ratio: "hot_coupon"},
+			{name: "Till, 4 instances", instances: 4, orders: 2000, ratio: "hot_coupon_4"},
 		}},
 		{"hot_referrer", referralCode, 128, []design{
-			{name: "textbook, blind increment", instances: 1, orders: 1500 * scale, textbook: true},
-			{name: "Till", instances: 1, orders: 1500 * scale, ratio: "hot_referrer"},
-			{name: "textbook, 4 instances", instances: 4, orders: 1500 * scale, textbook: true},
-			{name: "Till, 4 instances", instances: 4, orders: 1500 * scale, ratio: "hot_referrer_4"},
+			{name: "textbook, blind increment", instances: 1, orders: 1500, textbook: true},
+			{name: "Till", instances: 1, orders: 1500, ratio: "hot_referrer"},
+			{name: "textbook, 4 instances", instances: 4, orders: 1500, textbook: true},
+			{name: "Till, 4 instances", instances: 4, orders: 1500, ratio: "hot_referrer_4"},
 		}},
 		{"spread", noCode, 512, []design{
-			{name: "textbook", instances: 1, orders: 4000 * scale, textbook: true},
-			{name: "Till", instances: 1, orders: 4000 * scale, ratio: "spread"},
+			{name: "textbook", instances: 1, orders: 4000, textbook: true},
+			{name: "Till", instances: 1, orders: 4000, ratio: "spread"},
 		}},
 	}
 }
@@ -68,12 +64,7 @@ func (c capturesCommand) Run(ctx context.Context, firebase *emulator.Firebase) e
 	for _, warmUp := range []design{{instances: 1, orders: 2000, textbook: true}, {instances: 1, orders: 2000}} {
 		warmUp.run(ctx, firebase, load{code: noCode, buyers: 128}, true)
 	}
-	if !c.Quick {
-		fmt.Println("Below HTTP, with PayPal's answers ready")
-		c.compare(ctx, firebase, false)
-	}
-	fmt.Println("Through HTTP")
-	ratios := c.compare(ctx, firebase, true)
+	ratios := c.compare(ctx, firebase)
 	delete(ratios, "hot_referrer_4")
 	summary, err := json.Marshal(ratios)
 	fmt.Println(string(summary))
@@ -83,10 +74,10 @@ func (c capturesCommand) Run(ctx context.Context, firebase *emulator.Firebase) e
 const captureRow = "%-13v %-26v %9v %9v %9v %7v %6v %6v %7v %8v\n"
 
 // compare alternates the designs of each load, and gives Till's ratios to the best baseline.
-func (c capturesCommand) compare(ctx context.Context, firebase *emulator.Firebase, throughHTTP bool) map[string]float64 {
+func (c capturesCommand) compare(ctx context.Context, firebase *emulator.Firebase) map[string]float64 {
 	fmt.Printf(captureRow, "load", "design", "orders/s", "p50", "p99", "errors", "calls", "reads", "writes", "ratio")
 	ratios := map[string]float64{}
-	for _, l := range c.loads() {
+	for _, l := range loads() {
 		if len(c.Only) > 0 && !slices.Contains(c.Only, l.name) {
 			continue
 		}
@@ -94,7 +85,7 @@ func (c capturesCommand) compare(ctx context.Context, firebase *emulator.Firebas
 		for round := range c.Runs {
 			for i, d := range l.designs {
 				if round == 0 || !d.collapses {
-					runs[i] = append(runs[i], d.run(ctx, firebase, l, throughHTTP))
+					runs[i] = append(runs[i], d.run(ctx, firebase, l, !c.BelowHTTP))
 				}
 			}
 		}

@@ -76,6 +76,12 @@ func (w *world) replayDeadLetters(d dice) {
 		}
 		w.figures.add("dead letters replayed", len(dead))
 		for _, task := range dead {
+			// PayPal refuses a refund for as long as a dispute is open.
+			for _, dispute := range w.PayPal.Payment(task.OrderID).Disputes {
+				if dispute.Outcome == "" {
+					w.Must(w.PayPal.ResolveDispute(dispute.ID, false))
+				}
+			}
 			w.Admin().Post("/v1/admin/dead-letters/"+task.ID+"/replay", nil).Want(http.StatusOK)
 		}
 	}

@@ -172,7 +172,8 @@ func (s *Server) disputeJSON(d *dispute) disputeJSON {
 		Outcome: outcomeJSON{Code: d.outcome}, Stage: d.stage, Channel: "INTERNAL",
 		Links: []link{s.link("self", http.MethodGet, disputesPath+"/"+d.id)},
 	}
-	if d.lost > 0 {
+	// Zero is said too: a reader that finds no amount must take the whole dispute as lost.
+	if d.outcome == "RESOLVED_BUYER_FAVOUR" {
 		out.Outcome.Refunded = o.money(d.lost)
 	}
 	return out
