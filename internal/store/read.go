@@ -9,13 +9,10 @@ import (
 	"cloud.google.com/go/firestore"
 )
 
-// maxReads is how many shared reads are under way at once. Later callers share the next.
-const maxReads = 4
-
 // reader lets the callers that wait at the same time share one call.
 type reader struct {
 	mu      sync.Mutex
-	queued  []*sharedRead
+	open    *sharedRead // not sent yet
 	running int
 }
 
@@ -85,36 +82,29 @@ func (s *Store) join(keys []Key) *sharedRead {
 	r := &s.reader
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if last := len(r.queued) - 1; last < 0 || len(r.queued[last].keys)+len(keys) > maxBatchKeys {
-		r.queued = append(r.queued, &sharedRead{done: make(chan struct{})})
+	if r.open == nil || len(r.open.keys)+len(keys) > maxBatchKeys {
+		read := &sharedRead{done: make(chan struct{})}
+		time.AfterFunc(time.Duration(r.running)*linger, func() { s.send(read) })
+		r.open, r.running = read, r.running+1
 	}
-	read := r.queued[len(r.queued)-1]
-	read.keys = append(read.keys, keys...)
-	if r.running < maxReads {
-		r.running++
-		go s.serveReads()
-	}
-	return read
+	r.open.keys = append(r.open.keys, keys...)
+	return r.open
 }
 
-func (s *Store) serveReads() {
-	for read := s.reader.next(); read != nil; read = s.reader.next() {
-		read.known, read.err = s.load(context.Background(), read.keys)
-		close(read.done)
-	}
-}
-
-// next hands a worker its next read, or retires it.
-func (r *reader) next() *sharedRead {
+func (s *Store) send(read *sharedRead) {
+	r := &s.reader
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.queued) == 0 {
-		r.running--
-		return nil
+	if r.open == read {
+		r.open = nil
 	}
-	read := r.queued[0]
-	r.queued[0], r.queued = nil, r.queued[1:]
-	return read
+	r.mu.Unlock()
+
+	read.known, read.err = s.load(context.Background(), read.keys)
+
+	r.mu.Lock()
+	r.running--
+	r.mu.Unlock()
+	close(read.done)
 }
 
 func (s *Store) load(ctx context.Context, keys []Key) (documents, error) {

@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// maxRounds is how many batches of unrelated changes run at once. Later changes share the next.
-	maxRounds = 4
+	// linger is how long a call collects company, for each one like it that is under way. So a lone
+	// caller never waits, and calls grow larger and rarer as the load rises.
+	linger = 1500 * time.Microsecond
 	// maxBatchKeys keeps a commit far below Firestore's 10 MiB. A larger change runs alone.
 	maxBatchKeys = 1000
 	// jitter keeps instances that met in a conflict from meeting again at once.
@@ -26,7 +27,7 @@ type scheduler struct {
 
 	mu       sync.Mutex
 	holders  map[address]*batch
-	queued   []*batch // waiting for one of the maxRounds places
+	open     *batch // where changes that wait for nothing go
 	running  int
 	arrivals uint64
 }
@@ -45,12 +46,12 @@ func (s *scheduler) submit(c *change) {
 	s.arrivals++
 	c.arrival = s.arrivals
 	s.place(c, func() *batch {
-		if last := len(s.queued) - 1; last < 0 || !s.queued[last].takes(c) {
-			s.queued = append(s.queued, &batch{})
+		if s.open == nil || !s.open.takes(c) {
+			s.open = &batch{}
+			s.start(s.open, time.Duration(s.running)*linger)
 		}
-		return s.queued[len(s.queued)-1]
+		return s.open
 	})
-	s.startQueued()
 }
 
 // place puts a change in or behind the batch that holds its documents, else in the given one.
@@ -62,7 +63,7 @@ func (s *scheduler) place(c *change, otherwise func() *batch) {
 	case s.isContested(c):
 		// Its conflicts must not fail the commits of unrelated changes.
 		b = &batch{}
-		s.start(b, rand.N(jitter), func() {})
+		s.start(b, rand.N(jitter))
 	default:
 		b = otherwise()
 	}
@@ -96,19 +97,9 @@ func (s *scheduler) holderOf(c *change) (holder *batch, sole bool) {
 	return holder, true
 }
 
-func (s *scheduler) startQueued() {
-	for s.running < maxRounds && len(s.queued) > 0 {
-		s.running++
-		s.start(s.queued[0], 0, func() {
-			s.running--
-			s.startQueued()
-		})
-		s.queued = slices.Delete(s.queued, 0, 1)
-	}
-}
-
 // start runs a batch after a delay, until which it still takes changes.
-func (s *scheduler) start(b *batch, delay time.Duration, then func()) {
+func (s *scheduler) start(b *batch, delay time.Duration) {
+	s.running++
 	time.AfterFunc(delay, func() {
 		s.mu.Lock()
 		b.started = true
@@ -118,8 +109,8 @@ func (s *scheduler) start(b *batch, delay time.Duration, then func()) {
 
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		s.running--
 		s.handOn(b, again)
-		then()
 	})
 }
 
@@ -135,7 +126,7 @@ func (s *scheduler) handOn(b *batch, again []*change) {
 		s.place(c, func() *batch { return next })
 	}
 	if len(next.changes) > 0 {
-		s.start(next, s.backOff(next.changes), func() {})
+		s.start(next, s.backOff(next.changes))
 	}
 }
 
