@@ -2,6 +2,8 @@ LINT_VERSION := v2.15.0
 LINT := $(shell go env GOPATH)/bin/golangci-lint
 # The tests start Google's emulator tuned for a quick start. A benchmark wants it at full speed.
 BENCH := _JAVA_OPTIONS="-XX:TieredStopAtLevel=4 -Xms3g -Xmn1500m" TILL_FIRESTORE=google go run ./bench
+# A p99 would show little but the pauses of the emulator's usual collector.
+PAUSELESS_BENCH := _JAVA_OPTIONS="-XX:TieredStopAtLevel=4 -Xms3g -XX:-UseSerialGC -XX:+UseZGC" TILL_FIRESTORE=google go run ./bench
 
 .PHONY: help dev test lint check bench bench-quick
 
@@ -22,8 +24,8 @@ check: ## Run everything that CI runs
 	bash .ci/run
 
 bench: ## Run every benchmark (about half an hour)
-	$(BENCH) routes
-	$(BENCH) fairness
+	TILL_FIRESTORE=embedded go run ./bench routes
+	$(PAUSELESS_BENCH) fairness
 	TILL_FIRESTORE=embedded go run ./bench soak
 	TILL_FIRESTORE=embedded go test -run '^$$' -bench . -benchtime 1x -timeout 30m -p 1 ./...
 	$(BENCH) captures --below-http
