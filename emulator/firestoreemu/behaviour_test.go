@@ -10,6 +10,7 @@ import (
 
 	"cloud.google.com/go/firestore"
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
@@ -176,6 +177,15 @@ func TestEmbeddedRefusesWhatItDoesNotServe(t *testing.T) {
 	now := time.Now().Truncate(time.Second)
 	wantCode(t, "two hours ago", client.RunTransaction(ctx, count, firestore.TransactionReadTime(now.Add(-2*time.Hour))), codes.FailedPrecondition)
 	wantCode(t, "the future", client.RunTransaction(ctx, count, firestore.TransactionReadTime(now.Add(time.Hour))), codes.InvalidArgument)
+}
+
+func TestEmbeddedTellsASlowListenerWhyItIsRefused(t *testing.T) {
+	slow := grpc.WithChainStreamInterceptor(func(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, opts ...grpc.CallOption) (grpc.ClientStream, error) {
+		defer time.Sleep(100 * time.Millisecond) // An early refusal now arrives before the first request is sent.
+		return open(ctx, desc, conn, method, opts...)
+	})
+	order := connect(t, embedded(t), newProject(), "till", slow).Doc("orders/a")
+	wantCode(t, "a listener", errorOf(order.Snapshots(t.Context()).Next()), codes.Unimplemented)
 }
 
 // BenchmarkEmbeddedPage reads 100 orders from the middle of a collection. Its size should not matter.

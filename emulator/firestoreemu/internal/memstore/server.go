@@ -213,6 +213,18 @@ func (s *server) Commit(_ context.Context, request *pb.CommitRequest) (*pb.Commi
 	return db.commit(request.GetWrites())
 }
 
+// Listen and Write hear the first request before they refuse. A client whose stream has ended
+// before it sends takes that for a normal end, and never learns the reason.
+func (s *server) Listen(stream pb.Firestore_ListenServer) error {
+	_, _ = stream.Recv()
+	return unimplemented("listeners")
+}
+
+func (s *server) Write(stream pb.Firestore_WriteServer) error {
+	_, _ = stream.Recv()
+	return unimplemented("streams of writes")
+}
+
 // consistency is how every read request names its moment.
 type consistency interface {
 	GetReadTime() *timestamppb.Timestamp
