@@ -177,7 +177,11 @@ func TestOverviewSaysWhatNeedsAttention(t *testing.T) {
 	ana.Capture(pending).Want(http.StatusAccepted)
 	shop.Must(shop.PayPal.Patch(altered, paypalemu.Patch{Amount: "0.01"}))
 	shop.Must(shop.PayPal.BrowserCapture(altered))
+	elsewhere := ana.Approved("starter") // Its money never came here, so it needs no attention.
+	shop.Must(shop.PayPal.Patch(elsewhere, paypalemu.Patch{PayeeID: "OTHERMERCHANT"}))
+	shop.Must(shop.PayPal.BrowserCapture(elsewhere))
 	shop.PayPal.RefuseNextRefund("REFUND_FAILED_INSUFFICIENT_FUNDS")
+	sweepAfter(shop, 3*time.Minute)
 	settle()
 	settle()
 

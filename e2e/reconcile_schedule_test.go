@@ -42,7 +42,7 @@ func TestSweepsRunOneRepairingReconciliationADay(t *testing.T) {
 		sweeps.Wait()
 		shop.Admin().Post("/v1/admin/daily-reconciliation", nil).Want(http.StatusOK)
 		reports := storedReconciliations(shop.Shop)
-		if len(reports) != day || reports[0].Status != reconcile.Consistent || reports[day-1].Repaired != 1 {
+		if len(reports) != day || reports[0].Status != reconcile.Consistent || reports[day-1].Repaired != 1 || reports[0].Full {
 			t.Fatalf("on day %d the reports are %+v", day, reports)
 		}
 		shop.PayPal.Advance(24 * time.Hour)

@@ -48,7 +48,8 @@ func troubleOf(order checkout.Order) Trouble {
 	switch {
 	case slices.ContainsFunc(order.Returns, func(r checkout.Return) bool { return r.Kind == checkout.Dispute && r.Status == checkout.Waiting }):
 		return OpenDispute
-	case order.Verdict == checkout.Rejected && order.Status != checkout.Refunded:
+	case order.Verdict == checkout.Rejected && order.Status != checkout.Refunded && len(order.Returns) > 0:
+		// One without any return was paid to another merchant, and nothing can be done about it.
 		return Unreturned
 	default:
 		return ""
@@ -109,7 +110,7 @@ func (s Service) contributionOf(tx *store.Tx, order checkout.Order) contribution
 	}
 	// Returns can overlap, so each counts for what it adds to those before it.
 	soFar := checkout.Order{Payment: order.Payment}
-	for _, r := range order.Returns {
+	for _, r := range slices.SortedStableFunc(slices.Values(order.Returns), func(a, b checkout.Return) int { return a.At.Compare(b.At) }) {
 		if r.Status == checkout.Completed {
 			earlier := soFar.Returned()
 			soFar.Returns = append(soFar.Returns, r)

@@ -32,7 +32,8 @@ func (r *run) compareWithPayPal(ctx context.Context, exam *examination) error {
 		}
 	}
 	r.compareChargebacks(exam)
-	exam.waiting = exam.waiting || refundUnderWay(order) || order.Status == checkout.Capturing
+	unanswered := slices.ContainsFunc(order.Returns, func(r checkout.Return) bool { return r.Status == checkout.Requested })
+	exam.waiting = exam.waiting || unanswered || order.Status == checkout.Capturing
 	return nil
 }
 
@@ -77,7 +78,7 @@ func (r *run) compareRecorded(ctx context.Context, exam *examination, ours, list
 			d.repair, d.movedAt = r.follow(theirs), latest(theirs.At, exam.order.MovedAt)
 		}
 	case pending:
-		exam.waiting = true
+		exam.pending = true
 	}
 	return nil
 }
@@ -91,7 +92,7 @@ func (r *run) compareUnrecorded(ctx context.Context, exam *examination, listed m
 	if theirs.Kind == payment {
 		kind = PaymentOnlyAtPayPal
 	}
-	d := exam.add(kind, theirs.ID, "PayPal has %s, which the order does not record.", theirs)
+	d := exam.add(kind, []any{theirs.ID, theirs.Status}, "PayPal has %s, which the order does not record.", theirs)
 	d.repair, d.movedAt = r.follow(theirs), theirs.At
 	return nil
 }

@@ -89,7 +89,7 @@ func ownParticipants(order checkout.Order) []string {
 // testify gives the dossier with the word of Till's own participants.
 func (r *run) testify(exam *examination) dossier {
 	d, own := r.about(exam.order, exam.dossier), ownParticipants(exam.order)
-	d.LookAgain = exam.waiting
+	d.LookAgain = exam.waiting || exam.pending
 	if exam.order.Verdict == "" {
 		return d
 	}

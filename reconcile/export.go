@@ -8,13 +8,15 @@ import (
 	"time"
 
 	"github.com/till/till/checkout"
+	"github.com/till/till/internal/fault"
 	"github.com/till/till/internal/money"
+	"github.com/till/till/internal/sheet"
 	"github.com/till/till/referral"
 )
 
 var exportColumns = []string{
 	"date", "time", "type", "order_id", "transaction_id", "capture_id", "invoice_id", "user_id", "country",
-	"currency", "gross", "discount", "fee", "net", "pack", "coupon", "referral_code",
+	"currency", "gross", "discount", "fee", "net", "pack", "coupon", "referral_code", "pending",
 }
 
 var rowTypes = map[checkout.ReturnKind]string{
@@ -35,13 +37,16 @@ func (s *Service) Export(ctx context.Context, period Period, w io.Writer) error 
 	// Joined, a row takes half the memory that its cells would. No cell can hold this byte, which is not UTF-8.
 	const separator = "\xff"
 	var rows []row
-	err = scan(ctx, s.Store, checkout.Orders, movedSince(period.From, at), func(order checkout.Order) {
+	for order, err := range checkout.Orders.All(ctx, s.Store, movedSince(period.From, at)) {
+		if err != nil {
+			return err
+		}
 		for _, m := range s.cashFlow(order, period) {
 			rows = append(rows, row{m.At, strings.Join(s.exportRow(order, m), separator)})
 		}
-	})
-	if err != nil {
-		return err
+		if len(rows) > sheet.MaxRows {
+			return fault.ErrInvalid.Saying("The period has more than %d rows. Export it in parts.", sheet.MaxRows)
+		}
 	}
 	slices.SortStableFunc(rows, func(a, b row) int { return a.at.Compare(b.at) })
 	return writeCSV(w, exportColumns, rows, func(r row) []string { return strings.Split(r.cells, separator) })
@@ -57,6 +62,10 @@ func (s *Service) exportRow(order checkout.Order, m movement) []string {
 	} else if m.Currency == terms.Currency {
 		discount = terms.CouponDiscount + terms.ReferralDiscount
 	}
+	var pending string
+	if m.Status == checkout.Waiting {
+		pending, gross, discount, fee = format(gross), 0, 0, 0
+	}
 	var referralCode string
 	if terms.Referral != nil && terms.Referral.First {
 		referralCode = referral.Code(terms.Referral.Referrer)
@@ -64,6 +73,6 @@ func (s *Service) exportRow(order checkout.Order, m movement) []string {
 	return []string{
 		local.Format(time.DateOnly), local.Format(time.TimeOnly), rowTypes[m.Kind], order.ID, m.ID, order.Payment.CaptureID, order.InvoiceID,
 		order.UserID, order.Payment.Country, string(m.Currency), format(gross), format(discount), format(fee), format(gross - fee),
-		terms.Pack, terms.Coupon, referralCode,
+		terms.Pack, terms.Coupon, referralCode, pending,
 	}
 }

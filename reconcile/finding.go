@@ -39,6 +39,8 @@ const (
 	aboutAccount  = "account"
 	aboutCoupon   = "coupon"
 	aboutReferrer = "referrer"
+	aboutDispute  = "dispute"
+	aboutDay      = "day"
 )
 
 // maxEvidence keeps a finding, and a report of many, far below the size of a document.
@@ -50,8 +52,8 @@ type Finding struct {
 	ID       string        `firestore:"id" json:"id"`
 	Kind     Kind          `firestore:"kind" json:"kind"`
 	Status   FindingStatus `firestore:"status" json:"status" enum:"open,repaired,resolved,cleared"`
-	About    string        `firestore:"about" json:"about" enum:"order,payment,account,coupon,referrer"`
-	Subject  string        `firestore:"subject" json:"subject" doc:"The ID of the order, PayPal capture or user, or the coupon's code."`
+	About    string        `firestore:"about" json:"about" enum:"order,payment,account,coupon,referrer,dispute,day"`
+	Subject  string        `firestore:"subject" json:"subject" doc:"The ID of the order, PayPal capture, dispute or user, the coupon's code, or a date and currency."`
 	OrderID  string        `firestore:"order_id,omitempty" json:"order_id,omitempty"`
 	Evidence string        `firestore:"evidence" json:"evidence"`
 	NextStep string        `firestore:"next_step" json:"next_step"`

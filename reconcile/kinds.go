@@ -13,6 +13,8 @@ const (
 	ReturnOnlyAtPayPal  Kind = "return_only_at_paypal"
 	ReturnDiffers       Kind = "return_differs"
 	RefundOwed          Kind = "refund_owed"
+	DisputeUnreadable   Kind = "dispute_unreadable"
+	TotalsDiffer        Kind = "totals_differ"
 
 	OrderInconsistent Kind = "order_inconsistent"
 	OrderEntries      Kind = "order_entries"
@@ -49,6 +51,8 @@ var nextSteps = map[Kind]string{
 	ReturnOnlyAtPayPal:  repairIt + lookItUp,
 	ReturnDiffers:       repairIt + lookItUp,
 	RefundOwed:          "Replay the refund's dead letter, or refund the order.",
+	DisputeUnreadable:   "Look the dispute up at PayPal. If it is one of this shop's and was lost, adjust the buyer's credits. Resolve this with a note.",
+	TotalsDiffer:        "Compare that day's till orders export with PayPal's activity report, and resolve this with a note.",
 
 	OrderInconsistent: reportIt + adjustIt,
 	OrderEntries:      reportIt + adjustIt,

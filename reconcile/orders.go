@@ -26,7 +26,9 @@ type examination struct {
 	order   checkout.Order
 	dossier dossier
 	// waiting means that PayPal has yet to report on something.
-	waiting  bool
+	waiting bool
+	// pending means that both sides agree on money that is still on its way.
+	pending  bool
 	repaired []difference
 }
 
@@ -76,7 +78,7 @@ func (r *run) checkOrders(ctx context.Context, at time.Time, ids []string, order
 	for _, exam := range exams {
 		exam.dossier = r.testify(exam)
 		found = append(found, slices.Concat(exam.repaired, exam.found, r.complaints(exam.order, exam.dossier))...)
-		if exam.waiting {
+		if exam.waiting || exam.pending {
 			r.NotYetKnown++
 		}
 	}
@@ -184,6 +186,12 @@ func (r *run) repair(ctx context.Context, exams []*examination) error {
 	before, err := inParallel(ctx, exams, func(ctx context.Context, exam *examination) ([]difference, error) {
 		for _, d := range exam.found {
 			if d.repair == nil {
+				continue
+			}
+			// The operator has put a resolved one right by hand, so a repair would do it a second time.
+			if known, _, err := findings.Read(ctx, r.Store, d.ID); err != nil {
+				return nil, err
+			} else if known.Status == Resolved {
 				continue
 			}
 			if err := d.repair(ctx); err != nil && !errors.Is(err, queue.ErrWaiting) {

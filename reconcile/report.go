@@ -30,7 +30,7 @@ type Report struct {
 	ID         string    `firestore:"id" json:"id"`
 	Status     Outcome   `firestore:"status" json:"status" enum:"running,consistent,differences,failed"`
 	By         string    `firestore:"by" json:"by"`
-	Full       bool      `firestore:"full" json:"full" doc:"All history was recomputed, as it is in a shop's first run."`
+	Full       bool      `firestore:"full" json:"full" doc:"All history was recomputed, as it is in a shop's first run, unless that is a daily one."`
 	Repair     bool      `firestore:"repair" json:"repair"`
 	From       time.Time `firestore:"from" json:"from"`
 	To         time.Time `firestore:"to" json:"to" doc:"The first moment that is not covered."`

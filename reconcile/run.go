@@ -32,6 +32,7 @@ var stages = []struct {
 	{"earlier findings", (*run).recheckFindings},
 	{"totals", (*run).sumOrders},
 	{"credits", (*run).rollCredits},
+	{"ties", (*run).checkTotals},
 }
 
 // overlap is how much of one run's period the next covers again: PayPal's longest stated delay.
@@ -96,14 +97,17 @@ func (s *Service) plan(ctx context.Context, id string, opts Options) (Report, er
 		return Report{}, err
 	}
 	end := now.Add(time.Microsecond)
+	// A daily run is never full: adding up one very busy coupon may not fit in any of its turns.
+	full := opts.Full || !dated && m.Since.IsZero() && opts.By != bySchedule
 	report := Report{
-		ID: id, Status: Running, By: opts.By, Full: opts.Full || !dated && m.Since.IsZero(), Repair: opts.Repair,
+		ID: id, Status: Running, By: opts.By, Full: full, Repair: opts.Repair,
 		From: opts.From, To: earliest(cmp.Or(opts.To, end), end), StartedAt: now,
 		Place: place{Dated: dated, Window: firstWindow},
 	}
 	if !dated && !report.Full {
 		report.From = m.Since
-	} else if report.From.IsZero() {
+	}
+	if report.From.IsZero() {
 		report.From, err = s.firstDay(ctx, report.To)
 	}
 	report.KnownUntil = report.From
@@ -145,7 +149,7 @@ func (s *Service) takeTurn(ctx context.Context, report Report, budget time.Durat
 
 func (r *run) advance(ctx context.Context, budget time.Duration) error {
 	if r.Place.Stage >= len(stages) {
-		if err := r.finish(ctx); err != nil {
+		if err := r.finish(ctx, budget > 0); err != nil {
 			return err
 		}
 		return r.save(ctx)
@@ -170,13 +174,20 @@ func (r *run) tell() {
 	}
 }
 
-func (r *run) finish(ctx context.Context) error {
-	var open []Finding
-	if err := scan(ctx, r.Store, findings, findingsThatAre(Open), func(f Finding) { open = append(open, f) }); err != nil {
+// finish sums a run up. Inside the server it is brief, and lists no more than a stored report does.
+func (r *run) finish(ctx context.Context, brief bool) error {
+	open := []Finding{}
+	r.Open = 0
+	err := scan(ctx, r.Store, findings, findingsThatAre(Open), func(f Finding) {
+		if r.Open++; !brief || r.Open <= keptFindings {
+			open = append(open, f)
+		}
+	})
+	if err != nil {
 		return err
 	}
-	r.Report.Findings = append(append([]Finding{}, open...), r.Report.Findings...)
-	r.Open, r.Totals, r.Error = len(open), r.totals(), r.Place.Refusal
+	r.Report.Findings = append(open, r.Report.Findings...)
+	r.Totals, r.Error = r.totals(), r.Place.Refusal
 	r.FinishedAt, r.Due, r.Place.Sums = r.Store.Now(), time.Time{}, nil
 	switch {
 	case r.Error != "":

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/till/till/checkout"
@@ -32,9 +33,8 @@ type sighting struct {
 
 // searchPayPal files each row of the next window with its order. The orders are compared later.
 func (r *run) searchPayPal(ctx context.Context) (bool, error) {
-	now := r.Store.Now()
-	oldest := now.AddDate(-3, 0, 1) // PayPal keeps three years.
-	from, end := latest(cmp.Or(r.Place.Searched, r.From.Add(-boundary)), oldest), earliest(r.To.Add(boundary), r.StartedAt.Add(time.Microsecond))
+	from := latest(cmp.Or(r.Place.Searched, r.From.Add(-boundary)), oldestHistory(r.Store.Now()))
+	end := earliest(r.To.Add(boundary), r.StartedAt.Add(time.Microsecond))
 	to := earliest(from.Add(r.Place.Window).Truncate(time.Second), end)
 	var batch []sighting
 	var rows int
@@ -63,6 +63,9 @@ func (r *run) searchPayPal(ctx context.Context) (bool, error) {
 	return known.Before(to) || !to.Before(end), r.sight(ctx, batch)
 }
 
+// oldestHistory is where the three years that PayPal keeps begin.
+func oldestHistory(now time.Time) time.Time { return now.AddDate(-3, 0, 1) }
+
 // refused lets a run check the books although the PayPal app lacks a permission. It still ends as failed.
 func (r *run) refused(err error, feature string) (done bool, _ error) {
 	if refusal, ok := errors.AsType[*paypal.Error](err); !ok || refusal.Status != http.StatusForbidden {
@@ -83,19 +86,32 @@ func (r *run) listDisputes(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 	page := ids[:min(len(ids), pageSize)]
-	disputes, err := inParallel(ctx, page, r.Checkout.PayPal.GetDispute)
-	if err != nil {
-		return false, err
-	}
+	r.Place.Cursor = page[len(page)-1]
+	return len(page) == len(ids), r.sightDisputes(ctx, page)
+}
+
+// sightDisputes makes a finding of a dispute that PayPal will not show, so that it cannot stop every run.
+func (r *run) sightDisputes(ctx context.Context, ids []string) error {
 	var batch []sighting
-	for _, dispute := range disputes {
+	var mu sync.Mutex
+	_, err := r.checkEach(ctx, aboutDispute, ids, func(ctx context.Context, d *differences) error {
+		dispute, err := r.Checkout.PayPal.GetDispute(ctx, d.subject)
+		if paypal.IsLasting(err) {
+			d.add(DisputeUnreadable, "", "PayPal lists dispute %s, but it cannot be read: %v.", d.subject, err)
+			return nil
+		}
+		mu.Lock()
+		defer mu.Unlock()
 		for _, captureID := range dispute.CaptureIDs {
 			// A dispute names no invoice here, so PayPal is asked whose any unrecorded capture is.
 			batch = append(batch, sighting{movement: ofDispute(dispute), captureID: captureID})
 		}
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	r.Place.Cursor = page[len(page)-1]
-	return len(page) == len(ids), r.sight(ctx, batch)
+	return r.sight(ctx, batch)
 }
 
 // sight finds the orders of listed movements, adds the movements to PayPal's totals and files them.
@@ -131,7 +147,7 @@ func (s *Service) identify(ctx context.Context, seen sighting) (_ sighting, err 
 	}
 	capture, err := s.Checkout.PayPal.GetCapture(ctx, seen.captureID)
 	switch {
-	case paypal.IsNotFound(err):
+	case paypal.IsLasting(err): // Another app's. If it bears this shop's invoice ID, it becomes a finding.
 		return seen, nil
 	case err != nil:
 	case capture.OrderID != "":
@@ -154,7 +170,7 @@ func (s *Service) stray(seen sighting) []difference {
 func (r *run) recheckPayments(ctx context.Context, captureIDs []string) error {
 	_, err := r.checkEach(ctx, aboutPayment, captureIDs, func(ctx context.Context, d *differences) error {
 		capture, err := r.Checkout.PayPal.GetCapture(ctx, d.subject)
-		if paypal.IsNotFound(err) {
+		if paypal.IsLasting(err) {
 			d.add(PaymentWithoutOrder, "", "PayPal listed payment %s under one of this shop's invoice IDs, but does not show it.", d.subject)
 			return nil
 		}

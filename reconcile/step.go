@@ -71,6 +71,8 @@ func (r *run) checkEach(ctx context.Context, about string, ids []string, check f
 // recheckFindings looks again at the subject of each open finding, changed or not.
 func (r *run) recheckFindings(ctx context.Context) (bool, error) {
 	return nextPage(ctx, r, findings, findingsThatAre(Open), func(at time.Time, open []Finding) error {
+		// Only a run that totals a day can tell whether it ties.
+		open = slices.DeleteFunc(open, func(finding Finding) bool { return finding.About == aboutDay })
 		ids := map[string][]string{}
 		for _, finding := range open {
 			if !r.met[finding.ID] {
@@ -81,8 +83,8 @@ func (r *run) recheckFindings(ctx context.Context) (bool, error) {
 		}
 		counted, waiting := r.Checked, r.NotYetKnown
 		err := cmp.Or(
-			r.recheckPayments(ctx, ids[aboutPayment]), r.checkOrderIDs(ctx, at, ids[aboutOrder]), r.recheckAccounts(ctx, at, ids[aboutAccount]),
-			r.checkCoupons(ctx, at, ids[aboutCoupon]), r.checkReferrers(ctx, at, ids[aboutReferrer]),
+			r.sightDisputes(ctx, ids[aboutDispute]), r.recheckPayments(ctx, ids[aboutPayment]), r.checkOrderIDs(ctx, at, ids[aboutOrder]),
+			r.recheckAccounts(ctx, at, ids[aboutAccount]), r.checkCoupons(ctx, at, ids[aboutCoupon]), r.checkReferrers(ctx, at, ids[aboutReferrer]),
 		)
 		if r.Checked, r.NotYetKnown = counted, waiting; err != nil {
 			return err

@@ -26,7 +26,7 @@ type DayTotals struct {
 	Currency string      `firestore:"currency" json:"currency"`
 	Till     MoneyTotals `firestore:"till" json:"till"`
 	PayPal   MoneyTotals `firestore:"paypal" json:"paypal"`
-	Status   string      `firestore:"status" json:"status" enum:"ties,differs,not_yet_known"`
+	Status   string      `firestore:"status" json:"status" enum:"ties,differs,not_yet_known,partial" doc:"Partial is the day in the middle of which a run without dates begins."`
 }
 
 // MoneyTotals are decimal amounts. Net is the gross less the other two.
@@ -48,6 +48,8 @@ type daySums struct {
 	Currency money.Currency `firestore:"currency"`
 	Till     sums           `firestore:"till"`
 	PayPal   sums           `firestore:"paypal"`
+	// Pending marks a day with money that will count on it if it clears.
+	Pending bool `firestore:"pending,omitempty"`
 }
 
 func (s *sums) add(m movement) {
@@ -103,7 +105,7 @@ func (r *run) countListed(seen sighting, ours bool) {
 func (r *run) sumOrders(ctx context.Context) (done bool, err error) {
 	if now := r.Store.Now(); r.Place.Cursor == "" || now.Sub(r.Place.SnapshotAt) > snapshotLife {
 		for i := range r.Place.Sums {
-			r.Place.Sums[i].Till = sums{}
+			r.Place.Sums[i].Till, r.Place.Sums[i].Pending = sums{}, false
 		}
 		r.Place.Cursor, r.Place.SnapshotAt = "", now
 		if r.Place.Snapshot, err = r.Store.ReadTime(ctx); err != nil {
@@ -113,7 +115,11 @@ func (r *run) sumOrders(ctx context.Context) (done bool, err error) {
 	return nextPage(ctx, r, checkout.Orders, movedSince(r.From, r.Place.Snapshot), func(_ time.Time, orders []checkout.Order) error {
 		for _, order := range orders {
 			for _, m := range r.cashFlow(order, r.period()) {
-				r.sumsFor(m).Till.add(m)
+				if m.Status == checkout.Waiting {
+					r.sumsFor(m).Pending = true
+				} else {
+					r.sumsFor(m).Till.add(m)
+				}
 			}
 		}
 		return nil
@@ -129,8 +135,9 @@ func movedSince(from, at time.Time) store.Query {
 	return q
 }
 
-// cashFlow lists the money that came in or went out on an order within a period. A chargeback that
-// is both a reversal and a lost dispute stands once, where it was first reported.
+// cashFlow lists the money that came in or went out on an order within a period, or is pending.
+// A chargeback that is both a reversal and a lost dispute stands once, where it was first reported,
+// and no more goes back than was paid.
 func (s *Service) cashFlow(order checkout.Order, period Period) (flow []movement) {
 	if s.paidElsewhere(order) {
 		return nil
@@ -138,14 +145,22 @@ func (s *Service) cashFlow(order checkout.Order, period Period) (flow []movement
 	recorded := recordedOn(order)
 	slices.SortStableFunc(recorded, func(a, b movement) int { return a.At.Compare(b.At) })
 	reported := map[checkout.ReturnKind]money.Amount{}
+	var returned money.Amount
 	for _, m := range recorded {
 		if m.Status != checkout.Completed {
+			if m.Status == checkout.Waiting && m.Kind != checkout.Dispute && period.holds(m.At) {
+				flow = append(flow, m)
+			}
 			continue
 		}
 		if m.Kind == checkout.Reversal || m.Kind == checkout.Dispute {
 			before := max(reported[checkout.Reversal], reported[checkout.Dispute])
 			reported[m.Kind] += m.Amount
 			m.Amount = max(0, reported[m.Kind]-before)
+		}
+		if m.Kind != payment {
+			m.Amount = min(m.Amount, order.Payment.Amount-returned)
+			returned += m.Amount
 		}
 		if m.Amount != 0 && period.holds(m.At) {
 			flow = append(flow, m)
@@ -157,9 +172,12 @@ func (s *Service) cashFlow(order checkout.Order, period Period) (flow []movement
 func (r *run) totals() []DayTotals {
 	return mapped(r.Place.Sums, func(day daySums) DayTotals {
 		status := "differs"
-		if day.Till == day.PayPal {
+		switch {
+		case !r.Full && !r.Place.Dated && day.Date == r.dateOf(r.From.Add(-time.Microsecond)):
+			status = "partial"
+		case day.Till == day.PayPal && !day.Pending:
 			status = "ties"
-		} else if r.KnownUntil.Before(r.To) && day.Date >= r.dateOf(r.KnownUntil) {
+		case day.Pending || r.KnownUntil.Before(r.To) && day.Date >= r.dateOf(r.KnownUntil):
 			status = "not_yet_known"
 		}
 		return DayTotals{day.Date, string(day.Currency), day.Till.in(day.Currency), day.PayPal.in(day.Currency), status}

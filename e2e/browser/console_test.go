@@ -142,6 +142,16 @@ func TestConsole(t *testing.T) {
 		wantRefunds(d, 2)
 	})
 
+	step("a refund that PayPal refused can be tried again", func(b tab, d dev) {
+		b.wantPage("$7.19")
+		b.choose("Refund")
+		d.call(http.MethodPost, "/dev/paypal/refunds/refuse-next", "", `{"issue": "REFUND_FAILED_INSUFFICIENT_FUNDS"}`)
+		b.fill("[name=amount]", "0.19\r")
+		b.wantText("dialog [role=alert]", "PayPal refused")
+		b.press(kb.Enter)
+		b.wantReport("Refunded $0.19")
+	})
+
 	step("the keyboard finds the order and refunds the rest", func(b tab, _ dev) {
 		b.goTo("/", "Overview")
 		// Unlike a keyboard, chromedp types the slash although the page has taken the key.
@@ -151,7 +161,7 @@ func TestConsole(t *testing.T) {
 		b.press(kb.Enter)
 		b.waitUsable("dialog [name=amount]")
 		b.press(kb.Enter)
-		b.wantReport("Refunded $4.19")
+		b.wantReport("Refunded $4.00")
 		b.wantText(".heading .badge", "Refunded")
 		b.wantText(".timeline", "by admin:admin")
 		b.tabTo("ana")

@@ -165,7 +165,7 @@ func fetch[W resource[T], T any](ctx context.Context, c *Client, r request) (T, 
 	}
 	value, err := wire.read(debugID)
 	if err != nil {
-		return none, fmt.Errorf("PayPal %s: unreadable reply (debug ID %q): %w", r.operation, debugID, err)
+		return none, fmt.Errorf("PayPal %s: %w (debug ID %q): %w", r.operation, errUnreadable, debugID, err)
 	}
 	return value, nil
 }

@@ -45,6 +45,14 @@ func IsNotFound(err error) bool {
 	return errors.Is(err, errInvalidID) || (refusal.Status == http.StatusNotFound && refusal.Name != "")
 }
 
+var errUnreadable = errors.New("unreadable reply")
+
+// IsLasting reports whether a read failed because of the thing read, so that it would fail again.
+func IsLasting(err error) bool {
+	refusal := asError(err)
+	return IsNotFound(err) || errors.Is(err, errUnreadable) || refusal.Status == http.StatusForbidden && refusal.Name != ""
+}
+
 // asError is the zero Error unless PayPal answered with one.
 func asError(err error) Error {
 	if refusal, ok := errors.AsType[*Error](err); ok {

@@ -8,10 +8,12 @@ export class Problem extends Error {
   /**
    * @param {number} status
    * @param {string} detail
+   * @param {string} [code]
    * @param {{row?: number, column?: string, message: string}[]} [faults] of an uploaded file
    */
-  constructor(status, detail, faults = []) {
+  constructor(status, detail, code = "", faults = []) {
     super(detail);
+    this.code = code;
     this.faults = faults;
     this.status = status;
   }
@@ -69,7 +71,7 @@ async function send(route, { method, query = {}, body, key } = {}) {
   if (response.ok) return response;
   if (response.status === 401) throw signedOut();
   const problem = await response.json().catch(() => ({}));
-  throw new Problem(response.status, problem.detail ?? `The server answered with the status ${response.status}.`, problem.faults);
+  throw new Problem(response.status, problem.detail ?? `The server answered with the status ${response.status}.`, problem.code, problem.faults);
 }
 
 function signedOut() {

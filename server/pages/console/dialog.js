@@ -1,6 +1,7 @@
 // Forms, and the dialogs that ask before anything is changed.
 
 import { el, fill } from "../common/dom.js";
+import { Problem } from "./api.js";
 import { button, messageOf } from "./parts.js";
 
 /** @typedef {import("../common/dom.js").Child} Child */
@@ -61,7 +62,8 @@ export function form(body, buttons, submit) {
  * @param {(values: Values, key: string) => Promise<string | undefined>} question.run
  */
 export function ask({ title, body, confirm, kind = "primary", run }) {
-  const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+  let key = newKey();
   const dialog = el("dialog", { "aria-labelledby": "question" }, el("h2", { id: "question" }, title));
   const busy = () => Boolean(dialog.querySelector("form[aria-busy]"));
   const buttons = [button("Cancel", () => busy() || dialog.close()), el("button", { class: `button ${kind}`, type: "submit" }, confirm)];
@@ -75,7 +77,13 @@ export function ask({ title, body, confirm, kind = "primary", run }) {
   };
   dialog.append(form(body, buttons, async (values) => {
     sent = true;
-    report = (await run(values, key)) ?? "";
+    try {
+      report = (await run(values, key)) ?? "";
+    } catch (error) {
+      // This refusal is stored under its key, and would be the answer to every further attempt.
+      if (error instanceof Problem && error.code === "refund_refused") key = newKey();
+      throw error;
+    }
     if (report) close();
   }));
   // Leaving now would lose both the answer and the key.

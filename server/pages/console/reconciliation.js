@@ -91,6 +91,9 @@ const dayColumns = [
 /** @param {Record<string, number>} figures */
 const counts = (figures) => facts(Object.fromEntries(Object.entries(figures).map(([name, value]) => [words(name), count(value)])));
 
+/** @param {Report} report */
+const whyNoTotals = ({ status }) => (["running", "failed"].includes(status) ? "The run has not added them up." : "No money moved in this period.");
+
 /** @param {string} id */
 export async function reportPage(id) {
   /** @type {Report} */
@@ -104,7 +107,7 @@ export async function reportPage(id) {
     el("div", { class: "columns" },
       el("div", { class: "stack" },
         report.findings.length > 0 && panel("Findings at the time", table([findingColumn], report.findings)),
-        panel("Gross less refunds and fees", report.totals.length > 0 ? table(dayColumns, report.totals) : empty("overview", "No payments", "No money moved in this period."))),
+        panel("Gross less refunds and fees", report.totals.length > 0 ? table(dayColumns, report.totals) : empty("overview", "No totals", whyNoTotals(report)))),
       el("div", { class: "stack" }, panel("Checked", counts(report.checked)), report.credits && panel("Credits", counts(report.credits)))),
   ];
 }
