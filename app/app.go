@@ -93,6 +93,7 @@ func (a *App) wire(ctx context.Context, opts Options) error {
 	})
 	a.Reconcile = &reconcile.Service{
 		Store: a.Store, Checkout: a.Checkout, Zone: config.Zone, Participants: config.Participants, Deadline: config.ProofDeadline,
+		Grace: 5 * time.Second,
 	}
 	a.Credits = credits.Service{Store: a.Store}
 	a.Coupons = coupons.Service{Store: a.Store, Rules: coupons.Rules{Zone: config.Zone}}

@@ -16,7 +16,9 @@ import (
 
 const (
 	// backlogLasts bounds what the gauges cost, however often they are scraped.
-	backlogLasts       = time.Minute
+	backlogLasts = time.Minute
+	// failureLasts is shorter, so that one slow read does not blind the alerts for long.
+	failureLasts       = 5 * time.Second
 	countedDeadLetters = 100
 )
 
@@ -42,7 +44,7 @@ func (a *App) watchBacklog() (metric.Registration, error) {
 	return meter.RegisterCallback(func(ctx context.Context, observer metric.Observer) error {
 		mu.Lock()
 		defer mu.Unlock()
-		if time.Since(last.readAt) >= backlogLasts {
+		if since := time.Since(last.readAt); since >= backlogLasts || lastErr != nil && since >= failureLasts {
 			if last, lastErr = a.readBacklog(ctx); lastErr != nil {
 				// Returning the error would withhold every other metric during an outage.
 				a.Log.WarnContext(ctx, "the backlog could not be measured", "error", lastErr)

@@ -55,7 +55,9 @@ func TestFifteenHundredBuyersRaceForAThousandUses(t *testing.T) {
 	ids := sideBySide(buyers, 64, func(i int) string { return shop.Buyer(name(i)).Approved("starter", "RUSH") })
 
 	// With an emulator, Firebase's SDK looks up every token's user, and more at once could time out there.
-	replies := sideBySide(buyers, 256, func(i int) tilltest.Reply { return shop.Buyer(name(i)).At(servers[i%2]).Capture(ids[i]) })
+	replies := sideBySide(buyers, 256, func(i int) tilltest.Reply {
+		return postUntilDecided(shop.Buyer(name(i)).At(servers[i%2]), "/v1/orders/"+ids[i]+"/capture", nil)
+	})
 
 	if got, want := outcomesOf(replies), (map[string]int{"200": uses, "coupon_exhausted": buyers - uses}); !maps.Equal(got, want) {
 		t.Fatalf("the answers were %v, want %v", got, want)

@@ -21,17 +21,17 @@ type crashStory func(shop *tilltest.Shop, mayCrash func(work func(doomed *tillte
 // calls to Firestore and PayPal. After the crash, another server sweeps what is due.
 func atEveryCrashPoint(t *testing.T, story crashStory) {
 	t.Helper()
-	points := crashAt(t, 0, story)
-	if points < 10 {
-		t.Fatalf("the story passes only %d points", points)
+	point := int64(1)
+	for crashAt(t, point, story) {
+		point++
 	}
-	for point := range points {
-		crashAt(t, point+1, story)
+	if point <= 10 {
+		t.Fatalf("the story passes only %d points", point-1)
 	}
 }
 
-// crashAt gives the number of points that the server reached. At point 0 it does not crash.
-func crashAt(t *testing.T, point int64, story crashStory) (reached int64) {
+// crashAt reports whether the server came as far as the point. If not, the story ran without a crash.
+func crashAt(t *testing.T, point int64, story crashStory) (reached bool) {
 	t.Helper()
 	t.Run(fmt.Sprint("point ", point), func(t *testing.T) {
 		shop := tilltest.NewShop(t, tilltest.Config)
@@ -51,9 +51,8 @@ func crashAt(t *testing.T, point int64, story crashStory) (reached int64) {
 			shop.PayPal.Intercept(func(paypalemu.Op, string, bool) { pass() })
 			work(doomed)
 			shop.PayPal.Intercept(nil)
-			if reached = passed.Load(); reached < point {
-				t.Fatalf("the server passed only %d points", reached)
-			}
+			doomed.Tap.Intercept(nil)
+			reached = passed.Load() >= point
 			sweepAfter(shop, 3*time.Minute)
 		})
 	})

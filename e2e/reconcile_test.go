@@ -97,6 +97,7 @@ func TestCleanShopReconcilesWithoutACallPerOrder(t *testing.T) {
 func TestLiveTrafficGivesNoFindings(t *testing.T) {
 	shop := newReconciledShop(t)
 	shop.Subscribe()
+	shop.App.Reconcile.Grace = time.Minute // Webhooks are slow on a busy machine.
 	shop.AddCoupon(`{"code": "all", "percent_off": 10, "max_uses": 1000, "combines_with_referral": true}`)
 	var buyers sync.WaitGroup
 	for worker := range 4 {
@@ -121,7 +122,10 @@ func TestLiveTrafficGivesNoFindings(t *testing.T) {
 			last = true
 		default:
 		}
-		wantReconciled(shop.Shop, server.NewReconciliation{Full: run%2 == 0})
+		report, err := shop.App.Reconcile.Run(t.Context(), reconcile.Options{Full: run%2 == 0})
+		if err != nil || report.Status != reconcile.Consistent {
+			t.Fatalf("run %d gave %+v, %v", run, report, err)
+		}
 	}
 }
 

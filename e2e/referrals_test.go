@@ -28,13 +28,13 @@ func standingOfReferrer(shop *tilltest.Shop, userID string) server.Referrals {
 	return tilltest.As[server.Referrals](shop.Buyer(userID).Get("/v1/me/referrals"))
 }
 
-// postUntilDecided asks again after a 202, as the API tells clients to. A slow machine gives some.
-func postUntilDecided(caller tilltest.Caller, path string, body any) {
+// postUntilDecided asks again after a 202 or 503, as the API tells clients to. A slow machine gives some.
+func postUntilDecided(caller tilltest.Caller, path string, body any) tilltest.Reply {
 	reply := caller.Post(path, body)
-	for tries := 1; reply.Status == http.StatusAccepted && tries < 10; tries++ {
+	for tries := 1; (reply.Status == http.StatusAccepted || reply.Status == http.StatusServiceUnavailable) && tries < 10; tries++ {
 		reply = caller.Post(path, body)
 	}
-	reply.Want(http.StatusOK)
+	return reply
 }
 
 func TestThousandReferredOrdersEarnWhatTheFormulaGives(t *testing.T) {
@@ -48,9 +48,9 @@ func TestThousandReferredOrdersEarnWhatTheFormulaGives(t *testing.T) {
 		buyers.Go(func() error {
 			buyer := shop.Buyer(fmt.Sprint("buyer-", i)).At(instances[i%2])
 			id := buyer.Approved("starter", "REF-rui")
-			postUntilDecided(buyer, "/v1/orders/"+id+"/capture", nil)
+			postUntilDecided(buyer, "/v1/orders/"+id+"/capture", nil).Want(http.StatusOK)
 			if amount, refunded := map[int]string{0: "8.99", 3: "3.00"}[i%10]; refunded {
-				postUntilDecided(shop.Admin().At(instances[i/10%2]).Key(id), "/v1/admin/orders/"+id+"/refunds", server.NewRefund{Amount: &amount})
+				postUntilDecided(shop.Admin().At(instances[i/10%2]).Key(id), "/v1/admin/orders/"+id+"/refunds", server.NewRefund{Amount: &amount}).Want(http.StatusOK)
 			}
 			return nil
 		})

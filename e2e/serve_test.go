@@ -242,7 +242,11 @@ func TestMetricsAndTracesGoOnlyWhereTheyAreAskedFor(t *testing.T) {
 	shop.Buyer("ana").At(till.Instance).Buy("starter")
 	shop.Anyone().At(till.Instance).Get("/metrics").Want(http.StatusNotFound)
 	prometheus := &tilltest.Instance{URL: "http://" + till.awaitLine("serving metrics")["addr"].(string)}
-	scraped := string(shop.Anyone().At(prometheus).Get("/metrics").Want(http.StatusOK).Body)
+	var scraped string
+	// A scrape leaves the gauges out if the database is slow to give them.
+	for began := time.Now(); !strings.Contains(scraped, "till_dead_letters") && time.Since(began) < time.Minute; time.Sleep(50 * time.Millisecond) {
+		scraped = string(shop.Anyone().At(prometheus).Get("/metrics").Want(http.StatusOK).Body)
+	}
 	wantEachPhrase(t, scraped, `till_orders_total{failure="",status="paid"} 1`, "till_store_commit_size_count", "till_paypal_duration_seconds_count",
 		`till_http_duration_seconds_count{route="POST /v1/orders",status="201"} 1`, "till_dead_letters 1\n",
 		`till_unresolved_age_seconds{status="capturing"} 3`, `till_unresolved_age_seconds{status="pending"} 0`)

@@ -16,8 +16,8 @@ import (
 // fresh is the age below which a move at PayPal may still be on its way to Till's books.
 const fresh = time.Minute
 
-// secondLooks are the pauses that such a move is given to arrive, before it counts as a difference.
-var secondLooks = []time.Duration{200 * time.Millisecond, 800 * time.Millisecond, 2 * time.Second, 2 * time.Second}
+// The pauses in which such a move may arrive begin short, since most are there by the second look.
+const firstPause, longestPause = 200 * time.Millisecond, 2 * time.Second
 
 // examination is one order as a snapshot and PayPal show it.
 type examination struct {
@@ -157,10 +157,10 @@ func withDifference(exams []*examination, is func(difference) bool) []*examinati
 
 // awaitFreshMoves keeps a capture or a webhook that is under way from raising a false alarm.
 func (r *run) awaitFreshMoves(ctx context.Context, exams []*examination) error {
-	for i, pause := range secondLooks {
+	for waited, pause := time.Duration(0), firstPause; waited < r.Grace; waited, pause = waited+pause, min(4*pause, longestPause) {
 		// PayPal does not date the end of a pending move, so any news gets one second look.
 		exams = withDifference(exams, func(d difference) bool {
-			return !d.movedAt.IsZero() && (i == 0 || r.Store.Now().Sub(d.movedAt) < fresh)
+			return !d.movedAt.IsZero() && (waited == 0 || r.Store.Now().Sub(d.movedAt) < fresh)
 		})
 		if len(exams) == 0 {
 			return nil

@@ -39,6 +39,8 @@ type Service struct {
 	Participants []Participant
 	// Deadline is how long an order may stay unproven after it last moved.
 	Deadline time.Duration
+	// Grace is how long a run waits for a fresh move at PayPal to reach the books.
+	Grace time.Duration
 }
 
 // marks is how far the recurring work has got, across all instances.

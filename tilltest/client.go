@@ -18,7 +18,7 @@ import (
 
 var web = &http.Client{
 	Timeout:       time.Minute,
-	Transport:     &http.Transport{MaxIdleConnsPerHost: 1024, IdleConnTimeout: 30 * time.Second},
+	Transport:     &http.Transport{MaxIdleConnsPerHost: 1024, IdleConnTimeout: 3 * time.Second},
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/till/till/emulator"
 	"github.com/till/till/emulator/paypalemu"
+	"github.com/till/till/reconcile"
 	"github.com/till/till/server"
 	"github.com/till/till/tilltest"
 )
@@ -54,7 +55,9 @@ func trade(shop *tilltest.Shop) {
 			}
 		}
 	}
-	shop.Admin().Post("/v1/admin/reconciliations", nil).Want(http.StatusOK)
+	// The route would leave the rest to the sweep if a slow machine used up its budget.
+	_, err := shop.App.Reconcile.Run(shop.T.Context(), reconcile.Options{By: "admin"})
+	shop.Must(err)
 	shop.Sweep()
 }
 

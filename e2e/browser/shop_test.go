@@ -18,14 +18,16 @@ func (b tab) shopAs(d dev, userID string) {
 	b.t.Helper()
 	b.visit(d.URL)
 	b.waitUsable("#pay")
+	b.eval("window.beforeSignIn = true")
 	b.fill("#other-user", userID+"\r")
-	b.wait(fmt.Sprintf("%s.textContent === %q", element("#user"), userID))
+	b.wait(fmt.Sprintf("!window.beforeSignIn && %s?.textContent === %q", element("#user"), userID))
 	b.waitUsable("#pay")
 }
 
 // applyCode types a code and waits for the total that it should give.
 func (b tab) applyCode(code, total string) {
 	b.t.Helper()
+	b.waitUsable("#pay")
 	b.fill("#code", code+"\r")
 	b.wantText("#price .total", total)
 }

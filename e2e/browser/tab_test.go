@@ -48,6 +48,7 @@ func openTab(t *testing.T) tab {
 	for _, flag := range []string{
 		"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update",
 		"disable-sync", "no-proxy-server", "disable-dev-shm-usage", "hide-scrollbars",
+		"allow-pre-commit-input", // Chromium otherwise drops what is typed before a page's first paint.
 	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}

@@ -190,7 +190,7 @@ func TestConnectionsOfManyConcurrentCallsAreKept(t *testing.T) {
 			number := arrived.Add(1)
 			wave := waves[(number-1)/callers]
 			if number%callers == 0 {
-				close(wave)
+				time.AfterFunc(250*time.Millisecond, func() { close(wave) }) // Dials that lost a race end first.
 			}
 			select {
 			case <-wave:

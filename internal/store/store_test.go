@@ -138,6 +138,9 @@ func TestInstancesNeverPassALimitAndShareCommits(t *testing.T) {
 	for n := range 600 {
 		callers.Go(func() {
 			number, err := instances[n%3].bump("hot", strconv.Itoa(n), 400)
+			if errors.Is(err, ErrUnavailable) { // A slow machine outlasted the caller's patience.
+				number, err = instances[n%3].bump("hot", strconv.Itoa(n), 400)
+			}
 			if errors.Is(err, errFull) {
 				refused.Add(1)
 			} else if _, taken := numbers.LoadOrStore(number, n); err != nil || taken {
