@@ -80,7 +80,7 @@ func (s *Store) gather(changes []*change) (documents, error) {
 	var unknown []Key
 	for _, c := range changes {
 		for _, key := range c.keys {
-			if guess := s.memory.guess(key); guess != nil && !c.wary {
+			if guess := s.memory.guess(key); guess != nil && c.mayGuess(key) {
 				guesses[key.address] = guess
 			} else {
 				unknown = append(unknown, key)
@@ -91,6 +91,14 @@ func (s *Store) gather(changes []*change) (documents, error) {
 	read, err := s.load(context.Background(), unknown)
 	maps.Copy(guesses, read)
 	return guesses, err
+}
+
+// mayGuess is false where a guess would waste the round, as for a document that the change only
+// peeked at before it lost. An older copy will not do: a peek can depend on being no older than the
+// documents that are guarded.
+func (c *change) mayGuess(key Key) bool {
+	before := c.lost[key.address]
+	return !c.wary && (before == nil || before.guarded || !before.peeked)
 }
 
 // conclude acts on what the commit reported.

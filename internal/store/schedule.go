@@ -16,6 +16,8 @@ const (
 	maxBatchKeys = 1000
 	// jitter keeps instances that met in a conflict from meeting again at once.
 	jitter = 20 * time.Millisecond
+	// rightOfWay is about the time of one round.
+	rightOfWay = 30 * time.Millisecond
 )
 
 // scheduler groups changes into batches, such that no two batches of this instance hold the same
@@ -63,7 +65,7 @@ func (s *scheduler) place(c *change, otherwise func() *batch) {
 	case s.isContested(c):
 		// Its conflicts must not fail the commits of unrelated changes.
 		b = &batch{}
-		s.start(b, rand.N(jitter))
+		s.start(b, c.deference()+rand.N(jitter/2))
 	default:
 		b = otherwise()
 	}
@@ -78,6 +80,15 @@ func (s *scheduler) place(c *change, otherwise func() *batch) {
 	} else {
 		b.followers = append(b.followers, c)
 	}
+}
+
+// deference lets the changes that have lost a contested document go before new ones. The winner's
+// few newcomers would otherwise go at once, and their small, quick commit would win again.
+func (c *change) deference() time.Duration {
+	if c.losses > 0 {
+		return 0
+	}
+	return rightOfWay
 }
 
 func (b *batch) takes(c *change) bool {

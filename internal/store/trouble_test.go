@@ -126,3 +126,33 @@ func TestAnInstanceReconnectsSoonAfterALongOutage(t *testing.T) {
 	}
 	t.Errorf("60 reads failed over %d connection attempts, the last with %v", dials.Load(), err)
 }
+
+func TestAConflictCostsAChangeThatPeeksOneRound(t *testing.T) {
+	s := newInstance(t)
+	other := s.another()
+	const conflicts = 3
+	var runs int64
+	var commits atomic.Int64
+	s.tap.Intercept(func(method string, done bool) {
+		if method == "Commit" && done {
+			commits.Add(1)
+		}
+	})
+	keys := []Key{counters.Key("hot"), counters.Key("peeked")}
+	seen, err := Run(t.Context(), s.Store, keys, func(tx *Tx) (int64, error) {
+		peeked, _ := counters.Peek(tx, "peeked")
+		hot, _ := counters.Get(tx, "hot")
+		counters.Put(tx, "hot", counter{N: hot.N + 1})
+		if runs++; runs <= conflicts {
+			other.put(counter{ID: "hot", N: runs})
+		}
+		if runs == conflicts {
+			other.put(counter{ID: "peeked", N: runs})
+		}
+		return peeked.N, nil
+	})
+	if err != nil || seen != conflicts || runs != conflicts+1 || commits.Load() != runs {
+		t.Errorf("%d runs and %d commits saw %d (error %v), want a commit for each run, and the latest value", runs, commits.Load(), seen, err)
+	}
+	s.want("hot", conflicts+1)
+}

@@ -20,6 +20,7 @@ type document struct {
 	value   any  // as the round's earlier changes left it
 	written bool // value is not committed yet
 	guarded bool // the commit must fail if the stored document has moved
+	peeked  bool // a change looked at it, and did not ask for a guard
 	guessed bool // not read: taken from memory
 }
 
@@ -35,6 +36,7 @@ type Tx struct {
 	documents documents
 	writes    map[address]any
 	relied    []address
+	peeks     []address
 	guesses   []address
 	missing   []Key
 	unsettled bool // it saw a write that is not committed yet
@@ -127,7 +129,9 @@ func (tx *Tx) read(key Key) any {
 	if known.err != nil {
 		tx.err = known.err
 	}
-	if !key.peekOnly {
+	if key.peekOnly {
+		tx.peeks = append(tx.peeks, key.address)
+	} else {
 		tx.relied = append(tx.relied, key.address)
 	}
 	if known.guessed {
@@ -170,6 +174,9 @@ func (tx *Tx) publish() (added []address) {
 			tx.documents[a], added = &document{}, append(added, a)
 		}
 		tx.documents[a].guarded = true
+	}
+	for _, a := range tx.peeks {
+		tx.documents[a].peeked = true
 	}
 	for a, value := range tx.writes {
 		tx.documents[a].value, tx.documents[a].written = value, true
