@@ -1,7 +1,7 @@
 LINT_VERSION := v2.15.0
 LINT := $(shell go env GOPATH)/bin/golangci-lint
 # The tests start Google's emulator tuned for a quick start. A benchmark wants it at full speed.
-BENCH := _JAVA_OPTIONS="-XX:TieredStopAtLevel=4 -Xms3g -Xmn1500m" TILL_FIRESTORE=google go run ./bench
+BENCH := _JAVA_OPTIONS="-XX:TieredStopAtLevel=4 -Xms6g -Xmn4g -XX:MaxTenuringThreshold=0 -XX:SurvivorRatio=64 -XX:+IgnoreUnrecognizedVMOptions -XX:+UseTransparentHugePages" TILL_FIRESTORE=google go run ./bench
 # A p99 would show little but the pauses of the emulator's usual collector.
 PAUSELESS_BENCH := _JAVA_OPTIONS="-XX:TieredStopAtLevel=4 -Xms3g -XX:-UseSerialGC -XX:+UseZGC" TILL_FIRESTORE=google go run ./bench
 

@@ -114,6 +114,14 @@ type capturer interface {
 	Capture(ctx context.Context, userID, id string) (checkout.Order, error)
 }
 
+func (t *ticket) captureDirectly(ctx context.Context, design capturer) error {
+	order, err := design.Capture(ctx, t.userID, t.orderID)
+	if t.paid = err == nil && order.Status == checkout.Paid; !t.paid {
+		return fmt.Errorf("the order is %s: %w", order.Status, err)
+	}
+	return nil
+}
+
 const (
 	runLimit      = time.Minute
 	collapseLimit = 6 * time.Second
@@ -122,7 +130,12 @@ const (
 func (d design) run(ctx context.Context, firebase *emulator.Firebase, l load, throughHTTP bool) (r result) {
 	w := newWorld(ctx, firebase)
 	defer w.close(ctx)
-	tickets := w.sale(ctx, l.code, d.orders)
+	// One unmeasured order for each buyer opens the connections. The locked designs wait too long to notice them.
+	opening := l.buyers
+	if d.locked || d.collapses {
+		opening = 0
+	}
+	tickets := w.sale(ctx, l.code, opening+d.orders)
 	var transport http.RoundTripper
 	if !throughHTTP {
 		transport = w.answersFor(ctx, tickets)
@@ -143,20 +156,18 @@ func (d design) run(ctx context.Context, firebase *emulator.Firebase, l load, th
 	}
 	bounded, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	r = w.measure(func() result {
-		return drive(bounded, l.buyers, len(tickets), func(ctx context.Context, buyer, i int) error {
-			if throughHTTP {
-				return tickets[i].capture(ctx, urls[buyer%d.instances])
-			}
-			order, err := direct[buyer%d.instances].Capture(ctx, tickets[i].userID, tickets[i].orderID)
-			if tickets[i].paid = err == nil && order.Status == checkout.Paid; !tickets[i].paid {
-				return fmt.Errorf("the order is %s: %w", order.Status, err)
-			}
-			return nil
+	for _, wave := range [][]ticket{tickets[:opening], tickets[opening:]} {
+		r = w.measure(func() result {
+			return drive(bounded, l.buyers, len(wave), func(ctx context.Context, buyer, i int) error {
+				if throughHTTP {
+					return wave[i].capture(ctx, urls[buyer%d.instances])
+				}
+				return wave[i].captureDirectly(ctx, direct[buyer%d.instances])
+			})
 		})
-	})
-	if r.errors > 0 && !d.textbook {
-		must(fmt.Errorf("%d of Till's captures failed", r.errors))
+		if r.errors > 0 && !d.textbook {
+			must(fmt.Errorf("%d of Till's captures failed", r.errors))
+		}
 	}
 	if d.collapses {
 		time.Sleep(3 * time.Second) // Abandoned commits wait up to 2 s for their locks, and may still land.
