@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"net/http"
+	"sync/atomic"
 	"testing"
 )
 
@@ -40,4 +41,25 @@ func TestPlainOrderCostsFewReadsAndWrites(t *testing.T) {
 		shop.WantBalance(name, 100)
 		wantAtPayPal(shop, id, starterPrice, 0)
 	}
+}
+
+func TestSoldOutRefusalDoesNotContendForTheCoupon(t *testing.T) {
+	shop := storyShop(t)
+	late := shop.Buyer("bea").Approved("starter", "TEN")
+	shop.Buyer("ana").Buy("starter", "TEN")
+	other := shop.AddInstance()
+	var edited atomic.Bool
+	other.Tap.Intercept(func(method string, done bool) {
+		if method == "Commit" && !done && !edited.Swap(true) {
+			shop.Admin().Do(http.MethodPatch, "/v1/admin/coupons/TEN", `{"percent_off": 11}`).Want(http.StatusOK)
+		}
+	})
+	before := other.Tap.Counts()
+
+	shop.Buyer("bea").At(other).Capture(late).WantCode("coupon_exhausted")
+
+	if used := other.Tap.Counts().Sub(before); used.Writes != 1 || used.Conflicts != 0 {
+		t.Errorf("while the coupon was being written, the refusal cost %+v, want one write and no conflict", used)
+	}
+	wantAtPayPal(shop, late, 0, 0)
 }

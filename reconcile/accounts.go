@@ -52,14 +52,19 @@ func (r *run) checkAccounts(ctx context.Context, at time.Time, userIDs []string,
 	if err != nil {
 		return err
 	}
+	open, err := scanAnyOf(ctx, r.Store, credits.Holds, userIDs, func(ids store.AnyOf) store.Query {
+		return store.Query{Where: map[string]any{"user_id": ids, "status": string(credits.HoldOpen)}, At: at}
+	})
+	if err != nil {
+		return err
+	}
+	held := map[string]credits.Amount{}
+	for _, hold := range open {
+		held[hold.UserID] += hold.Credits
+	}
 	checked, err := r.checkEach(ctx, aboutAccount, userIDs, func(ctx context.Context, d *differences) error {
 		account := accounts[d.subject]
-		var held credits.Amount
-		open := store.Query{Where: map[string]any{"user_id": d.subject, "status": string(credits.HoldOpen)}, At: at}
-		if err := scan(ctx, r.Store, credits.Holds, open, func(hold credits.Hold) { held += hold.Credits }); err != nil {
-			return err
-		}
-		compare(d, AccountHeld, "The amount held", account.Held, held)
+		compare(d, AccountHeld, "The amount held", account.Held, held[d.subject])
 		return r.checkLedger(ctx, d, at, account, since)
 	})
 	r.Checked.Accounts += checked

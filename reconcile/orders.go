@@ -96,22 +96,27 @@ func (r *run) examine(ctx context.Context, at time.Time, ids []string, orders ma
 	if err != nil {
 		return nil, err
 	}
+	theirs, err := scanAnyOf(ctx, r.Store, credits.Journal, ids, func(ids store.AnyOf) store.Query {
+		return store.Query{Where: map[string]any{"order_id": ids}, At: at}
+	})
+	if err != nil {
+		return nil, err
+	}
+	entries := map[string][]credits.Entry{}
+	for _, entry := range theirs {
+		entries[entry.OrderID] = append(entries[entry.OrderID], entry)
+	}
 	return inParallel(ctx, ids, func(ctx context.Context, id string) (*examination, error) {
 		exam := &examination{differences: differences{about: aboutOrder, subject: id}, order: orders[id], dossier: filed[id]}
-		if err := r.checkBooks(ctx, at, exam); err != nil {
+		if err := r.checkBooks(ctx, at, exam, entries[id]); err != nil {
 			return nil, err
 		}
 		return exam, r.compareWithPayPal(ctx, exam)
 	})
 }
 
-func (r *run) checkBooks(ctx context.Context, at time.Time, exam *examination) error {
+func (r *run) checkBooks(ctx context.Context, at time.Time, exam *examination, entries []credits.Entry) error {
 	d, order := &exam.differences, exam.order
-	var entries []credits.Entry
-	theirs := store.Query{Where: map[string]any{"order_id": d.subject}, At: at}
-	if err := scan(ctx, r.Store, credits.Journal, theirs, func(entry credits.Entry) { entries = append(entries, entry) }); err != nil {
-		return err
-	}
 	if order.ID == "" {
 		for _, entry := range entries {
 			d.add(EntryWithoutOrder, entry.ID, "Entry %s moves %d credits for %s, but its order does not exist.", entry.ID, entry.Credits, entry.UserID)

@@ -8,6 +8,7 @@ package reconcile
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -102,6 +103,16 @@ func scan[T any](ctx context.Context, s *store.Store, c store.Collection[T], q s
 		visit(item)
 	}
 	return nil
+}
+
+// scanAnyOf gives the matches of a query for many values, in few calls.
+func scanAnyOf[T any](ctx context.Context, s *store.Store, c store.Collection[T], values []string, query func(store.AnyOf) store.Query) ([]T, error) {
+	chunks := slices.Collect(slices.Chunk(slices.Compact(slices.Sorted(slices.Values(values))), store.MaxAnyOf))
+	found, err := inParallel(ctx, chunks, func(ctx context.Context, chunk []string) (items []T, err error) {
+		err = scan(ctx, s, c, query(chunk), func(item T) { items = append(items, item) })
+		return items, err
+	})
+	return slices.Concat(found...), err
 }
 
 // readAt fetches documents by ID from a snapshot. Those that do not exist are left out.

@@ -20,7 +20,7 @@ const scanPage = 500
 
 // Query selects and orders a collection. firestore.indexes.json must cover it.
 type Query struct {
-	// Where holds fields and the values that they must equal.
+	// Where holds fields and the values that they must equal. One of them may be an AnyOf.
 	Where map[string]any
 	// OrderBy is a time or integer field. Without one, documents come in the order of their IDs.
 	OrderBy    string
@@ -33,6 +33,12 @@ type Query struct {
 	// At reads the database as it was at a time from ReadTime, within the last hour.
 	At time.Time
 }
+
+// AnyOf matches each of up to MaxAnyOf values. A query that is Spread has no room for it.
+type AnyOf []string
+
+// MaxAnyOf is Firestore's limit on the alternatives in one query.
+const MaxAnyOf = 30
 
 // Page is part of a list. Next is empty on the last page.
 type Page[T any] struct {
@@ -131,7 +137,11 @@ func (s *Store) matching(k *kind, q Query) firestore.Query {
 		query = query.Where("shard", "in", every)
 	}
 	for name, value := range q.Where {
-		query = query.Where(name, "==", value)
+		if _, several := value.(AnyOf); several {
+			query = query.Where(name, "in", value)
+		} else {
+			query = query.Where(name, "==", value)
+		}
 	}
 	for operator, bound := range map[string]any{">=": q.From, "<": q.Until} {
 		if id, isText := bound.(string); isText && q.OrderBy == "" {
