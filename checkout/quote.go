@@ -36,6 +36,9 @@ type Buyer struct {
 	Verified bool
 }
 
+// MaxQuantity keeps an order's price and credits far from overflow.
+const MaxQuantity = 100
+
 // Basket is what a buyer asks for.
 type Basket struct {
 	Pack, Currency string
@@ -114,6 +117,9 @@ func (s *Service) Quote(ctx context.Context, buyer Buyer, basket Basket) (Quote,
 
 // read turns a basket into terms with its pack and codes, but no discounts yet.
 func (s *Service) read(basket Basket) (Terms, error) {
+	if basket.Quantity < 1 || basket.Quantity > MaxQuantity {
+		return Terms{}, fault.ErrInvalid.Saying("quantity: it must be from 1 to %d", MaxQuantity)
+	}
 	pack, found := s.pack(basket.Pack)
 	if !found {
 		return Terms{}, ErrPackUnknown

@@ -23,6 +23,13 @@ type Amount int64
 // MaxAmount bounds one movement, so that no sum of them comes near overflow.
 const MaxAmount Amount = 1_000_000_000
 
+func (a Amount) checkFrom(least Amount) error {
+	if a < least || a > MaxAmount {
+		return fault.ErrInvalid.Saying("credits: it must be from %d to %d", least, MaxAmount)
+	}
+	return nil
+}
+
 // Account is one user's standing. Apps may listen to it: Balance and Held are part of the contract.
 type Account struct {
 	UserID string `firestore:"user_id"`

@@ -16,6 +16,9 @@ var (
 
 // Grant gives credits once per user and reference. A paid one ends first-purchase eligibility.
 func (s Service) Grant(ctx context.Context, userID string, credits Amount, paid bool, note Note) (Receipt, error) {
+	if err := credits.checkFrom(1); err != nil {
+		return Receipt{}, err
+	}
 	id := grantID(userID, note.Reference)
 	return store.Run(ctx, s.Store, []store.Key{Accounts.Key(userID), Journal.Key(id)}, func(tx *store.Tx) (Receipt, error) {
 		if earlier, found := Journal.Peek(tx, id); found {
@@ -55,6 +58,9 @@ func grantID(userID, reference string) string { return store.Digest("grant", use
 
 // Adjust is an operator's correction, up or down, with its reason and its author.
 func (s Service) Adjust(ctx context.Context, request idempotency.Request, userID string, credits Amount, reason, by string) (Receipt, error) {
+	if err := credits.checkFrom(-MaxAmount); err != nil {
+		return Receipt{}, err
+	}
 	return once(ctx, s, request, userID, nil, func(tx *store.Tx) (Receipt, error) {
 		if AccountOf(tx, userID).Deleted {
 			return Receipt{}, ErrDeleted

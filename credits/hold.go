@@ -52,6 +52,9 @@ type HoldState struct {
 
 // Hold reserves credits until they are settled or released, or the lifetime is over.
 func (s Service) Hold(ctx context.Context, request idempotency.Request, userID string, credits Amount, lifetime time.Duration, note Note) (HoldState, error) {
+	if err := credits.checkFrom(1); err != nil {
+		return HoldState{}, err
+	}
 	keys := []store.Key{request.Key(), Accounts.Key(userID), Holds.Key(request.ID)}
 	return store.Run(ctx, s.Store, keys, func(tx *store.Tx) (HoldState, error) {
 		id, err := idempotency.Once(tx, request, func() (string, error) {
@@ -90,6 +93,8 @@ func (s Service) Settle(ctx context.Context, userID, id string, credits *Amount)
 			return hold.close(tx, HoldExpired), nil // A refusal here would undo the closing.
 		case hold.Status != HoldOpen:
 			return hold, ErrHoldClosed
+		case spent < 0:
+			return hold, spent.checkFrom(0)
 		case spent > hold.Credits:
 			return hold, ErrHoldExceeded.Saying("This hold holds %d credits, so it cannot be settled for %d.", hold.Credits, spent)
 		case AccountOf(tx, userID).Deleted:

@@ -30,6 +30,9 @@ var billedItems = store.NewCollection[billedItem]("billed_items")
 
 // Spend takes credits, never more than are available.
 func (s Service) Spend(ctx context.Context, request idempotency.Request, userID string, credits Amount, note Note) (Receipt, error) {
+	if err := credits.checkFrom(1); err != nil {
+		return Receipt{}, err
+	}
 	return once(ctx, s, request, userID, nil, func(tx *store.Tx) (Receipt, error) {
 		return Receipt{Charged: 1}.debit(tx, NewEntry(request.ID, userID, Spend, -credits, Usage).Noted(note))
 	})
@@ -40,6 +43,9 @@ func (s Service) Spend(ctx context.Context, request idempotency.Request, userID 
 func (s Service) SpendOnItems(ctx context.Context, request idempotency.Request, userID, scope string, items []Item, note Note) (Receipt, error) {
 	ids, keys := make([]string, len(items)), make([]store.Key, len(items))
 	for i, item := range items {
+		if err := item.Credits.checkFrom(0); err != nil {
+			return Receipt{}, err
+		}
 		ids[i] = store.Digest(userID, scope, item.ID)
 		keys[i] = billedItems.Key(ids[i])
 	}

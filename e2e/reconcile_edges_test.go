@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 	"testing"
@@ -139,4 +140,46 @@ func TestPartOfADayDoesNotPassForTheWhole(t *testing.T) {
 	if totals := wantReconciled(shop, server.NewReconciliation{}).Totals; len(totals) != 2 || totals[0].Status != "partial" || totals[1].Status != "ties" {
 		t.Errorf("the totals are %+v, want a partial day and a whole one", totals)
 	}
+}
+
+func TestOwnDisputeThatPayPalWillNotShowDoesNotStopTheRun(t *testing.T) {
+	t.Parallel()
+	shop := newReconciledShop(t)
+	shop.must(shop.PayPal.OpenDispute(shop.ana, ""))
+	shop.PayPal.Advance(time.Hour)
+	runReconciliation(shop.Shop, server.NewReconciliation{Repair: true})
+	for range 6 {
+		shop.PayPal.FailNext(paypalemu.OpGetDispute, paypalemu.Forbidden)
+	}
+	shop.editOrder(shop.ana, func(o *checkout.Order) { o.Returns[len(o.Returns)-1].Amount++ })
+	if report := runReconciliation(shop.Shop, server.NewReconciliation{Full: true}); report.Checked.Orders != 2 || report.NotYetKnown != 1 {
+		t.Errorf("the report is %+v", report)
+	}
+	wantOpenFindings(shop.Shop, reconcile.DisputeUnreadable)
+}
+
+func TestChargebackResolvedUnderEitherFindingIsNotRepaired(t *testing.T) {
+	t.Parallel()
+	for resolved := range 2 {
+		shop := newReconciledShop(t)
+		dispute, err := shop.PayPal.OpenDispute(shop.ana, "")
+		shop.Must(errors.Join(err, shop.PayPal.ResolveDispute(dispute, true)))
+		shop.must(shop.PayPal.Reverse(shop.ana, ""))
+		shop.PayPal.Advance(time.Hour)
+		found := runReconciliation(shop.Shop, server.NewReconciliation{}).Findings
+		if len(found) != 2 {
+			t.Fatalf("the findings are %+v, want one for the dispute and one for the money", found)
+		}
+		shop.Admin().Post("/v1/admin/findings/"+found[resolved].ID+"/resolve", server.Resolution{Note: "done by hand"}).Want(http.StatusOK)
+		runReconciliation(shop.Shop, server.NewReconciliation{Full: true, Repair: true})
+		shop.WantBalance("ana", 103)
+	}
+}
+
+func TestImpossibleQuantityIsAFinding(t *testing.T) {
+	t.Parallel()
+	shop := newReconciledShop(t)
+	shop.editOrder(shop.bo, func(o *checkout.Order) { o.Terms.Quantity, o.Terms.UnitPrice = -1, -o.Terms.UnitPrice })
+	runReconciliation(shop.Shop, server.NewReconciliation{Full: true})
+	wantOpenFindings(shop.Shop, reconcile.OrderInconsistent)
 }

@@ -40,6 +40,9 @@ func (s *Service) checkVerdict(d *differences, order checkout.Order) {
 	case order.Verdict == checkout.Rejected && paid && returned < payment.Amount && !s.paidElsewhere(order) && !refundUnderWay(order):
 		d.add(RefundOwed, returned, "The payment was rejected (%s), but %s has not gone back.", order.Failure, written(payment.Currency, payment.Amount-returned))
 	}
+	if quantity := order.Terms.Quantity; quantity < 1 || quantity > checkout.MaxQuantity {
+		d.add(OrderInconsistent, "quantity", "The order is for %d packs, which no buyer may ask for.", quantity)
+	}
 	booked := map[string]bool{}
 	for _, r := range order.Returns {
 		if booked[r.ID] && r.ID != "" {

@@ -68,6 +68,8 @@ func (r *run) compareRecorded(ctx context.Context, exam *examination, ours, list
 		onlyInTill, differs = PaymentOnlyInTill, PaymentDiffers
 	}
 	switch {
+	case paypal.IsLasting(err): // It must not stop every run. The order stays unproven, and so comes to notice.
+		exam.waiting = true
 	case err != nil:
 		return err
 	case !found:
@@ -85,6 +87,9 @@ func (r *run) compareRecorded(ctx context.Context, exam *examination, ours, list
 
 func (r *run) compareUnrecorded(ctx context.Context, exam *examination, listed movement) error {
 	theirs, _, err := r.read(ctx, listed, listed)
+	if paypal.IsLasting(err) {
+		theirs, err = listed, nil
+	}
 	if err != nil || theirs.Status == checkout.Denied {
 		return err
 	}

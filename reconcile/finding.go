@@ -114,7 +114,7 @@ func (s *Service) raise(ctx context.Context, finding Finding) (Finding, error) {
 		next := finding
 		earlier, _ := findings.Get(tx, finding.ID)
 		switch {
-		case earlier.Status == Resolved && finding.Status == Open:
+		case earlier.Status == Resolved:
 			return earlier, nil
 		case earlier.Status == Open:
 			next.FoundAt = earlier.FoundAt

@@ -3,13 +3,11 @@ package reconcile
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/till/till/checkout"
 	"github.com/till/till/credits"
-	"github.com/till/till/internal/queue"
 	"github.com/till/till/internal/store"
 )
 
@@ -177,46 +175,6 @@ func (r *run) awaitFreshMoves(ctx context.Context, exams []*examination) error {
 		}
 		if err := r.examineAgain(ctx, exams); err != nil {
 			return err
-		}
-	}
-	return nil
-}
-
-// repair has the checkout mend what it can. A difference counts as repaired only if a new look agrees.
-func (r *run) repair(ctx context.Context, exams []*examination) error {
-	exams = withDifference(exams, func(d difference) bool { return d.repair != nil })
-	if !r.Repair || len(exams) == 0 {
-		return nil
-	}
-	before, err := inParallel(ctx, exams, func(ctx context.Context, exam *examination) ([]difference, error) {
-		for _, d := range exam.found {
-			if d.repair == nil {
-				continue
-			}
-			// The operator has put a resolved one right by hand, so a repair would do it a second time.
-			if known, _, err := findings.Read(ctx, r.Store, d.ID); err != nil {
-				return nil, err
-			} else if known.Status == Resolved {
-				continue
-			}
-			if err := d.repair(ctx); err != nil && !errors.Is(err, queue.ErrWaiting) {
-				r.Checkout.Log.ErrorContext(ctx, "a repair failed", "finding_id", d.ID, "order_id", d.OrderID, "error", err)
-			}
-		}
-		return exam.found, nil
-	})
-	if err != nil {
-		return err
-	}
-	if err := r.examineAgain(ctx, exams); err != nil {
-		return err
-	}
-	for i, exam := range exams {
-		for _, d := range before[i] {
-			if !slices.ContainsFunc(exam.found, func(still difference) bool { return still.ID == d.ID }) {
-				d.Status = Repaired
-				exam.repaired = append(exam.repaired, d)
-			}
 		}
 	}
 	return nil

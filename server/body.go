@@ -5,13 +5,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
 
 	"github.com/till/till/internal/store"
@@ -22,7 +20,6 @@ const (
 	largeBody = 1 << 20
 	// freeBytes of each body are not counted, so that large bodies cannot crowd out ordinary ones.
 	freeBytes = 4 << 10
-	maxDepth  = 32
 )
 
 // meteredBody counts bytes against a lane as they arrive, so that announcing a body reserves nothing.
@@ -94,34 +91,4 @@ func lacksField(body []byte, name string) bool {
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal(body, &fields) // What is not an object has no fields.
 	return fields[name] == nil
-}
-
-// shallowJSON refuses deep nesting before decoding it, which would take megabytes of stack.
-var shallowJSON = huma.Format{
-	Marshal: huma.DefaultJSONFormat.Marshal,
-	Unmarshal: func(text []byte, into any) error {
-		if depthOf(text) > maxDepth {
-			return fmt.Errorf("JSON has a limit of %d levels of nesting", maxDepth)
-		}
-		return json.Unmarshal(text, into)
-	},
-}
-
-func depthOf(text []byte) (deepest int) {
-	depth, quoted := 0, false
-	for i := 0; i < len(text); i++ {
-		switch b := text[i]; {
-		case b == '"':
-			quoted = !quoted
-		case quoted && b == '\\':
-			i++
-		case quoted:
-		case b == '[' || b == '{':
-			depth++
-			deepest = max(deepest, depth)
-		case b == ']' || b == '}':
-			depth--
-		}
-	}
-	return deepest
 }

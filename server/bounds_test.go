@@ -1,9 +1,7 @@
 package server
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"log/slog"
@@ -84,31 +82,4 @@ func TestALongRouteOutlastsTheServersDeadlines(t *testing.T) {
 	if body, _ := io.ReadAll(response.Body); string(body) != "1h0m0s" {
 		t.Errorf("the work had %s", body)
 	}
-}
-
-func FuzzDepthAgreesWithTheDecoder(f *testing.F) {
-	for _, seed := range []string{`1`, `[[],[[]]]`, `{"a\"[": ["\\", {"]": 1}]}`} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		got := depthOf(text)
-		if want := decodedDepth(text); json.Valid(text) && got != want {
-			t.Errorf("%s is %d deep, not %d", text, want, got)
-		}
-	})
-}
-
-func decodedDepth(text []byte) (deepest int) {
-	decoder, depth := json.NewDecoder(bytes.NewReader(text)), 0
-	decoder.UseNumber()
-	for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
-		switch token {
-		case json.Delim('['), json.Delim('{'):
-			depth++
-		case json.Delim(']'), json.Delim('}'):
-			depth--
-		}
-		deepest = max(deepest, depth)
-	}
-	return deepest
 }

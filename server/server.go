@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"unicode/utf8"
 
 	"firebase.google.com/go/v4/auth"
 	"github.com/danielgtaylor/huma/v2"
@@ -16,6 +17,7 @@ import (
 	"github.com/till/till/checkout"
 	"github.com/till/till/coupons"
 	"github.com/till/till/credits"
+	"github.com/till/till/internal/fault"
 	"github.com/till/till/reconcile"
 )
 
@@ -56,7 +58,7 @@ func New(config Config) *Server {
 	s.guesses = newRateLimit(guessBurst, guessEvery, ErrTooManyGuesses, config.Checkout.Store.Now)
 	s.echo.HTTPErrorHandler = s.writeProblem
 	s.echo.Pre(routeOnEscapedPath)
-	s.echo.Use(s.observe, recoverPanics(), safeHeaders, crossOrigin(config.AllowedOrigins), unescapeParams)
+	s.echo.Use(s.observe, recoverPanics(), safeHeaders, crossOrigin(config.AllowedOrigins), requireUTF8, unescapeParams)
 	s.api = humaecho.NewV4(s.echo, apiConfig())
 	s.serveAssets("common")
 	s.openRoutes()
@@ -78,7 +80,7 @@ func apiConfig() huma.Config {
 	config.Info.Description = "Checkout for credit packs, with coupons and referral rewards."
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
 	config.RejectUnknownQueryParameters = true
-	config.Formats = map[string]huma.Format{"application/json": shallowJSON, "json": shallowJSON}
+	config.Formats = map[string]huma.Format{"application/json": strictJSON, "json": strictJSON}
 	config.Transformers = []huma.Transformer{asProblem}
 	config.Components.SecuritySchemes = securitySchemes
 	return config
@@ -111,6 +113,21 @@ func unescapeParams(next echo.HandlerFunc) echo.HandlerFunc {
 			}
 			if values[i], err = url.PathUnescape(values[i]); err != nil {
 				return echo.ErrNotFound
+			}
+		}
+		return next(c)
+	}
+}
+
+// requireUTF8 stops text that Firestore would refuse, which would look like an outage to the caller.
+func requireUTF8(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if !utf8.ValidString(c.Request().URL.Path) {
+			return fault.ErrInvalid.Saying("The path is not UTF-8.")
+		}
+		for name, values := range c.QueryParams() {
+			if !utf8.ValidString(strings.Join(values, " ")) {
+				return fault.ErrInvalid.Saying("query.%.100s: it is not UTF-8", name)
 			}
 		}
 		return next(c)
