@@ -28,6 +28,7 @@ func TestRepeatedFieldCannotSlipPastValidation(t *testing.T) {
 		backend.Post("/v1/users/ana/grants", `{"credits": 1, "creditſ": -50, "reason": "r", "reference": "r"}`),
 		backend.Post("/v1/users/ana/spends", `{"items": [{"id": "a", "credits": 1, "Credits": -70}]}`),
 		shop.Admin().Do(http.MethodPatch, "/v1/admin/coupons/TEN", `{"max_uses": 5, "MAX_USES": 6}`),
+		shop.Admin().Post("/v1/admin/coupons", `{"code": "A", "amount_off": {"USD": "1", "usd": "2"}}`),
 	} {
 		if reply.WantCode("malformed_body"); !strings.Contains(reply.Problem().Detail, "is given twice") {
 			t.Errorf("the refusal says %q", reply.Problem().Detail)

@@ -171,7 +171,7 @@ func TestBadCouponIsRefusedByField(t *testing.T) {
 		`"code": "A", "percent_off": 101`:   "percent_off:",
 		`"code": "A", "percent_off": 5, "amount_off": {"USD": "1"}`:                            "amount_off:",
 		`"code": "A", "amount_off": {"JPY": "1.50"}`:                                           "amount_off:",
-		`"code": "A", "amount_off": {"USD": "1", "usd": "2"}`:                                  "amount_off:",
+		`"code": "A", "amount_off": {"USD": "1", " usd": "2"}`:                                 "amount_off:",
 		`"code": "A", "bonus_credits": 5, "max_discount": {"USD": "1"}`:                        "max_discount:",
 		`"code": "A", "percent_off": 5, "max_uses": 0`:                                         "max_uses:",
 		`"code": "A", "percent_off": 5, "packs": ["gold"]`:                                     "packs:",

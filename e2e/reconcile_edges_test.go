@@ -145,13 +145,12 @@ func TestPartOfADayDoesNotPassForTheWhole(t *testing.T) {
 func TestOwnDisputeThatPayPalWillNotShowDoesNotStopTheRun(t *testing.T) {
 	t.Parallel()
 	shop := newReconciledShop(t)
-	shop.must(shop.PayPal.OpenDispute(shop.ana, ""))
+	dispute, err := shop.PayPal.OpenDispute(shop.ana, "")
+	shop.Must(errors.Join(err, shop.App.Checkout.FollowDispute(t.Context(), dispute, checkout.ByReconcile)))
 	shop.PayPal.Advance(time.Hour)
-	runReconciliation(shop.Shop, server.NewReconciliation{Repair: true})
 	for range 6 {
 		shop.PayPal.FailNext(paypalemu.OpGetDispute, paypalemu.Forbidden)
 	}
-	shop.editOrder(shop.ana, func(o *checkout.Order) { o.Returns[len(o.Returns)-1].Amount++ })
 	if report := runReconciliation(shop.Shop, server.NewReconciliation{Full: true}); report.Checked.Orders != 2 || report.NotYetKnown != 1 {
 		t.Errorf("the report is %+v", report)
 	}
