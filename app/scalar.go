@@ -25,8 +25,6 @@ func (s *scalar) UnmarshalYAML(node ast.Node) error {
 	s.line = node.GetToken().Position.Line
 	switch node := node.(type) {
 	case *ast.NullNode:
-	case *ast.TagNode:
-		return s.UnmarshalYAML(node.Value)
 	case *ast.LiteralNode:
 		s.text = strings.TrimSpace(node.Value.Value)
 	case ast.ScalarNode:

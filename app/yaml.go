@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,10 +25,26 @@ func decodeYAML(text []byte, into *configFile) error {
 	if len(documents) > 1 {
 		return errors.New("the settings go on after a line of ---, where they would be passed over: remove that line")
 	}
-	if err := checkKeys(documents[0].Body); err != nil {
+	if err := cmp.Or(dropTags(documents[0].Body), checkKeys(documents[0].Body)); err != nil {
 		return err
 	}
 	return describeYAML(yaml.NodeToValue(documents[0].Body, into, yaml.Strict()), text)
+}
+
+// dropTags removes !!str, since every value is read as text, and refuses a tag that another program
+// would act on, such as !include. The decoder would ignore that, or panic.
+func dropTags(document ast.Node) error {
+	for _, node := range ast.Filter(ast.MappingValueType, document) {
+		pair := node.(*ast.MappingValueNode)
+		if tag, tagged := pair.Value.(*ast.TagNode); tagged && tag.Start.Value == "!!str" && tag.Value != nil {
+			pair.Value = tag.Value
+		}
+	}
+	if others := ast.Filter(ast.TagType, document); len(others) > 0 {
+		tag := others[0].GetToken()
+		return fmt.Errorf("line %d: Till does not read tags such as %s: write the value itself", tag.Position.Line, tag.Value)
+	}
+	return nil
 }
 
 // checkKeys refuses a key that is not a name. The decoder would drop its whole mapping without a word.

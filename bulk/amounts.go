@@ -82,8 +82,11 @@ func readAmounts(into map[string]string, text, otherwise string) error {
 		numbers = numbers[1:]
 	} else if numbers[len(codes)] == "" {
 		numbers = numbers[:len(codes)]
+		for i := 1; i < len(numbers); i++ { // In "10 USD,15 EUR" the comma ends an amount.
+			numbers[i] = strings.TrimSpace(strings.TrimPrefix(numbers[i], ","))
+		}
 	}
-	if len(numbers) != len(codes) || slices.Contains(numbers, "") {
+	if len(numbers) != len(codes) || slices.ContainsFunc(numbers, unclear.MatchString) {
 		return fmt.Errorf(`%.80q is not a list of amounts such as "USD 5.00 EUR 4.50"`, text)
 	}
 	for i, code := range codes {
@@ -94,8 +97,11 @@ func readAmounts(into map[string]string, text, otherwise string) error {
 	return nil
 }
 
-// afterSeparator spares a comma before a digit, which may be a decimal comma.
-var afterSeparator = regexp.MustCompile(`^(?:[;|]|, )\s*`)
+var (
+	// unclear is no number, or one such as in "USD,5", which may be 5 or 0.5.
+	unclear        = regexp.MustCompile(`^$|^,\d`)
+	afterSeparator = regexp.MustCompile(`^[;|,]\s*`)
+)
 
 // readAmount allows the currency's own sign, which a spreadsheet adds to a cell formatted as money.
 func readAmount(into map[string]string, text, code string) error {

@@ -48,7 +48,7 @@ func measureCampaign(b *testing.B, count int) map[string]firestoreemu.Counts {
 		return err
 	})
 	measure("export", from, func() error {
-		_, err := from.jobs.ExportCoupons(b.Context(), file, "spring", bulk.Options{})
+		_, err := from.jobs.ExportCoupons(b.Context(), file, new("spring"), bulk.Options{})
 		return err
 	})
 	_, err = file.Seek(0, io.SeekStart)

@@ -32,7 +32,7 @@ var columns = []column{
 	field("packs", func(s *coupons.Spec) *[]string { return &s.Packs }, readList, writeList),
 	amounts("min_subtotal", func(s *coupons.Spec) *map[string]string { return &s.MinSubtotal }),
 	field("first_purchase_only", func(s *coupons.Spec) *bool { return &s.FirstPurchaseOnly }, sheet.YesNo, strconv.FormatBool),
-	field("user_id", func(s *coupons.Spec) *string { return &s.UserID }, readID, verbatim),
+	field("user_id", func(s *coupons.Spec) *string { return &s.UserID }, readUserID, verbatim),
 	field("combines_with_referral", func(s *coupons.Spec) *bool { return &s.CombinesWithReferral }, sheet.YesNo, strconv.FormatBool),
 	field("disabled", func(s *coupons.Spec) *bool { return &s.Disabled }, sheet.YesNo, strconv.FormatBool),
 }
@@ -61,6 +61,8 @@ func verbatim(text string) string { return text }
 func readText(text string) (string, error) { return text, nil }
 
 func readID(text string) (string, error) { return text, sheet.Intact(text) }
+
+func readUserID(text string) (string, error) { return text, checkUserID(text) }
 
 func readList(text string) ([]string, error) { return sheet.List(text), nil }
 

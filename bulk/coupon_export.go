@@ -24,10 +24,10 @@ const (
 
 // ExportCoupons writes a campaign's coupons or, without a campaign, all of them, in the order of
 // their codes. After an error, what was written is incomplete.
-func (s Service) ExportCoupons(ctx context.Context, to io.Writer, campaign string, opts Options) (rows int, err error) {
+func (s Service) ExportCoupons(ctx context.Context, to io.Writer, campaign *string, opts Options) (rows int, err error) {
 	var q store.Query
-	if campaign = strings.TrimSpace(campaign); campaign != "" {
-		q.Where = map[string]any{"campaign": campaign}
+	if campaign != nil { // A blank one, as from an unset variable, must not give away every code.
+		q.Where = map[string]any{"campaign": strings.TrimSpace(*campaign)}
 	}
 	file := sheet.NewWriter(to)
 	if err := file.Write(exportHeader()...); err != nil {
@@ -49,7 +49,7 @@ func (s Service) ExportCoupons(ctx context.Context, to io.Writer, campaign strin
 		rows += len(page.Items)
 		opts.report("exporting", rows, -1)
 	}
-	if rows == 0 && campaign != "" {
+	if rows == 0 && campaign != nil {
 		return 0, ErrNoCampaign
 	}
 	return rows, file.Flush()

@@ -66,6 +66,7 @@ func TestSpellingsGiveTheCleanFilesCoupons(t *testing.T) {
 		"\uFEFFOur coupons;;\r\n\r\nCode;Percent Off;Amount Off;Currency;Expires At;First purchase only\r\n a ;12,5 %;;;31.12.2040;WAHR\r\n;;;;;\r\nb;;5,50;usd;;nein\r\n",
 		"CODE\tpercentOff\tAmount off (USD)\texpires-at\nA\t12.50%\t\tDec 31, 2040\nB\t\t$5.50\t\n",
 		"code,amount_off\nB,5.5 usd\nC,\"5 USD, 4,50 EUR\"\n",
+		"code,amount_off\nB,5.5 usd\nC,\"4,50 EUR,5 USD\"\n",
 		"code,amount_off\nB,USD:5.50\nC,\"{\"\"USD\"\": \"\"5.00\"\", \"\"EUR\"\": \"\"4.50\"\"}\"\n",
 		"code,amount_off.EUR\nB,\nC,4.50 €\n",
 	} {
@@ -76,7 +77,7 @@ func TestSpellingsGiveTheCleanFilesCoupons(t *testing.T) {
 func TestOneFaultKeepsTheWholeFileOut(t *testing.T) {
 	d := newDesk(t)
 	file := numbered("code,percent_off,amount_off,max_uses,expires_at,packs,uses", "C%d,10", 600) + strings.Join([]string{
-		"c7,10", "1.2E+11,10", ",10", "REF-1,10", "D,0.1", "E,,5", "F,,USD 5 EUR", `G,10,,"1,234"`, "H,10,,,01/02/2030", "I,10,,,,gold", "J,10,,1,,,2", "K",
+		"c7,10", "1.2E+11,10", ",10", "REF-1,10", "D,0.1", "E,,5", "F,,USD 5 EUR", `G,10,,"1,234"`, "H,10,,,01/02/2030", "I,10,,,,gold", "J,10,,1,,,2", "K", `L,,"USD,5"`,
 	}, "\n")
 	d.wantFaults(
 		`row 602, column code: "C7" is in row 9 too`,
@@ -91,6 +92,7 @@ func TestOneFaultKeepsTheWholeFileOut(t *testing.T) {
 		`row 611, column packs: there is no pack "gold"`,
 		"row 612, column max_uses: 1 is fewer than the coupon's 2 uses",
 		"row 613, column percent_off: a coupon needs",
+		`row 614, column amount_off: "USD,5" is not a list of amounts`,
 	)(d.importCoupons(file, bulk.Options{}))
 	d.wantCounts(1, 0, 0)(d.importCoupons("code,percent_off\nA,10\n", bulk.Options{DryRun: true}))
 	if stored := d.codes(); len(stored) > 0 {

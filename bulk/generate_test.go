@@ -106,7 +106,7 @@ func TestCampaignRefusals(t *testing.T) {
 		}
 	}
 	var file strings.Builder
-	if _, err := d.jobs.ExportCoupons(t.Context(), &file, "sprign", bulk.Options{}); !errors.Is(err, bulk.ErrNoCampaign) || file.Len() > 0 || len(d.codes()) != 1 {
+	if _, err := d.jobs.ExportCoupons(t.Context(), &file, new("sprign"), bulk.Options{}); !errors.Is(err, bulk.ErrNoCampaign) || file.Len() > 0 || len(d.codes()) != 1 {
 		t.Errorf("got %v and %q", err, &file)
 	}
 }

@@ -38,7 +38,11 @@ func (d desk) importUsers(file string, opts bulk.Options) (bulk.Report, error) {
 func (d desk) export(campaign string) string {
 	d.T.Helper()
 	var file strings.Builder
-	_, err := d.jobs.ExportCoupons(d.T.Context(), &file, campaign, bulk.Options{})
+	only := &campaign
+	if campaign == "" {
+		only = nil
+	}
+	_, err := d.jobs.ExportCoupons(d.T.Context(), &file, only, bulk.Options{})
 	d.Must(err)
 	return file.String()
 }

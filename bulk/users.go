@@ -63,6 +63,9 @@ func checkUserID(id string) error {
 	if id == "" || len(id) > 128 || strings.ContainsFunc(id, unicode.IsControl) {
 		return fmt.Errorf("%.40q is not a Firebase user ID, which is one line of 1 to 128 bytes", id)
 	}
+	if sheet.StandsForNothing(id) {
+		return fmt.Errorf("%q stands for no user: give an ID or, where none is needed, leave the cell empty", id)
+	}
 	return sheet.Intact(id)
 }
 
@@ -99,9 +102,15 @@ func (c *customer) readHasPaid(text string) (err error) {
 	return err
 }
 
+var thousands, numeric = regexp.MustCompile(`^\d{3}$`), regexp.MustCompile(`^\d+$`)
+
 func (c *customer) readReferrer() error {
-	if c.referredBy == "" {
+	if c.referredBy == "" || sheet.StandsForNothing(c.referredBy) {
+		c.referredBy = ""
 		return nil
+	}
+	if thousands.MatchString(c.referredBy) && !numeric.MatchString(c.userID) {
+		return fmt.Errorf("%s may be the end of a balance with a comma in it: write that without one or, for a referrer, write REF-%[1]s", c.referredBy)
 	}
 	if referrer, isCode := referral.ParseCode(c.referredBy); isCode {
 		c.referredBy = referrer

@@ -82,6 +82,8 @@ func TestFaultsInAFileOfCustomers(t *testing.T) {
 		"row 9, column used_coupons: there is no coupon OLD",
 		`row 10, column user_id: "gone" has been deleted`,
 		`row 11, column user_id: "Total" looks like a row of totals`,
+		`row 12, column user_id: "NULL" stands for no user`,
+		"row 13, column referred_by: 200 may be the end of a balance",
 	)(d.importUsers(`User ID;Balance;Has paid;Payer ID;Referred by;Used coupons
 a;1
 a;1
@@ -92,7 +94,9 @@ e;1;;e@example.com
 f;1;;;REF-f
 g;1;;;;old
 gone;1
-Total;9`, bulk.Options{}))
+Total;9
+NULL;1
+h;1;;;200`, bulk.Options{}))
 	d.WantBalance("a", 0)
 }
 
@@ -121,4 +125,10 @@ func TestAnInterruptedCutOverOpensEachAccountOnce(t *testing.T) {
 	if balances != 10*users || entries != users || uses != 2*users {
 		t.Errorf("there are %d credits in %d entries, and %d uses by account and by payer", balances, entries, uses)
 	}
+}
+
+func TestAPlaceholderIsNoReferrer(t *testing.T) {
+	d := newDesk(t)
+	d.wantCounts(2, 0, 0)(d.importUsers("user_id,balance,referred_by\nana,5,NULL\nben,5,N/A\n", bulk.Options{}))
+	d.wantCounts(0, 0, 2)(d.importUsers("user_id,balance,referred_by\nana,5,\nben,5,\n", bulk.Options{}))
 }

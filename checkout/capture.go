@@ -69,6 +69,9 @@ func (s *Service) Capture(ctx context.Context, userID, id string) (Order, error)
 	if !order.Open() {
 		return order, order.refusal()
 	}
+	if order, err = s.withPresentLimits(ctx, order); err != nil {
+		return order, err
+	}
 	// From here on money may move, so a buyer who hangs up must not cut the work short.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), captureTimeout)
 	defer cancel()
@@ -111,6 +114,10 @@ func (o Order) refusal() error {
 func (s *Service) Refresh(ctx context.Context, order Order, by Actor) (Order, error) {
 	if order.Verdict != "" {
 		return order, nil
+	}
+	order, err := s.withPresentLimits(ctx, order)
+	if err != nil {
+		return order, err
 	}
 	return s.look(ctx, order, by)
 }

@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"context"
 	"slices"
 
 	"github.com/till/till/coupons"
@@ -38,6 +39,16 @@ func (t Terms) firstOnly() bool { return t.CouponFirstOnly || t.referred() }
 // needsClaim reports whether the buyer could be charged for something that has run out.
 func (o Order) needsClaim() bool {
 	return o.Claim == nil && (o.Terms.CouponLimited || o.Terms.firstOnly())
+}
+
+// withPresentLimits notices a limit that was put on the order's coupon after the order was made.
+func (s *Service) withPresentLimits(ctx context.Context, order Order) (Order, error) {
+	if order.Terms.Coupon == "" || order.Status != Created || order.needsClaim() {
+		return order, nil
+	}
+	coupon, _, err := coupons.Coupons.Read(ctx, s.Store, order.Terms.Coupon)
+	order.Terms.CouponLimited = coupon.Limited()
+	return order, err
 }
 
 func (o Order) couponUse(payer string) coupons.Use {

@@ -112,7 +112,7 @@ func (o Order) amountToRefund(text string) (money.Amount, error) {
 		return left, nil
 	}
 	currency := o.Payment.Currency
-	amount, err := currency.Parse(strings.TrimSpace(text))
+	amount, err := currency.ParseTyped(strings.TrimSpace(text))
 	switch {
 	case err != nil:
 		return 0, fault.ErrInvalid.Saying("amount: %s", err)

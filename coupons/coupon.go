@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/till/till/internal/fault"
@@ -68,9 +69,13 @@ var Coupons = store.NewCollection[Coupon]("coupons")
 
 var wellFormed = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]*$`)
 
+// dottedI is the Turkish capital of i.
+var dottedI = regexp.MustCompile(`I\x{307}+`)
+
 // ParseCode gives the stored spelling of a code, whatever its letter case and surrounding spaces.
 func ParseCode(text string) (string, error) {
-	code := norm.NFC.String(strings.ToUpper(strings.TrimSpace(text)))
+	upper := strings.ToUpper(cases.Fold().String(norm.NFD.String(strings.TrimSpace(text)))) // Folding makes ß an ss.
+	code := norm.NFC.String(dottedI.ReplaceAllString(upper, "I"))
 	if utf8.RuneCountInString(code) > 255 || !wellFormed.MatchString(code) {
 		return "", ErrMalformed
 	}

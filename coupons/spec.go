@@ -216,7 +216,7 @@ func (e *FieldErrors) amounts(field string, given map[string]string) Amounts {
 	amounts := Amounts{}
 	for name, text := range given {
 		currency, currencyErr := money.ParseCurrency(name)
-		amount, err := currency.Parse(strings.TrimSpace(text))
+		amount, err := currency.ParseTyped(strings.TrimSpace(text))
 		if _, twice := amounts[string(currency)]; err == nil && (twice || amount <= 0) {
 			err = fmt.Errorf("%s needs one amount, above zero", currency)
 		}

@@ -2,6 +2,7 @@ package credits
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/till/till/internal/money"
@@ -112,7 +113,20 @@ func Post(tx *store.Tx, entry Entry) Account {
 	return account
 }
 
-// Ledger lists a user's entries, newest first.
+// Ledger lists a user's entries, newest first. Its cursor is an entry's number, because the store's own
+// would show a referrer the ID of a buyer's order.
 func (s Service) Ledger(ctx context.Context, userID, cursor string, limit int) (store.Page[Entry], error) {
-	return Journal.Page(ctx, s.Store, store.Query{Where: map[string]any{"user_id": userID}, OrderBy: "seq", Descending: true}, cursor, limit)
+	q := store.Query{Where: map[string]any{"user_id": userID}, OrderBy: "seq", Descending: true}
+	if cursor != "" {
+		before, err := strconv.ParseInt(cursor, 10, 64)
+		if err != nil || before < 1 {
+			return store.Page[Entry]{}, store.ErrCursor
+		}
+		q.Until = before
+	}
+	page, err := Journal.Page(ctx, s.Store, q, "", limit)
+	if err == nil && page.Next != "" {
+		page.Next = strconv.FormatInt(page.Items[limit-1].Seq, 10)
+	}
+	return page, err
 }

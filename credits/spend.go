@@ -15,9 +15,10 @@ type Receipt struct {
 	Skipped int    `json:"skipped" doc:"Items that had been billed before."`
 }
 
-// Item is something that a user pays for at most once.
+// Item is something that a user pays for at most once. Its ID may not hold U+FFFD, into which the
+// decoder turns every half of a surrogate pair: different IDs would become one.
 type Item struct {
-	ID      string `json:"id" minLength:"1" maxLength:"255"`
+	ID      string `json:"id" minLength:"1" maxLength:"255" pattern:"^[^\uFFFD]*$" patternDescription:"whole Unicode text"`
 	Credits Amount `json:"credits" minimum:"0" maximum:"1000000000"`
 }
 

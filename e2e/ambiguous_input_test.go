@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/till/till/checkout"
+	"github.com/till/till/coupons"
 	"github.com/till/till/credits"
 	"github.com/till/till/internal/fault"
 	"github.com/till/till/internal/idempotency"
+	"github.com/till/till/server"
 	"github.com/till/till/tilltest"
 )
 
@@ -82,4 +84,61 @@ func TestTextThatIsNotUTF8IsRefusedAsBadInput(t *testing.T) {
 	backend.Key("Jos\xe9").Post("/v1/users/Jos%C3%A9/grants", grant).Want(http.StatusOK)
 	backend.Key("Jos\xe9").Post("/v1/users/Jos%C3%A9/holds", `{"credits": 1}`).Want(http.StatusCreated)
 	shop.WantBalance("ana", 0)
+}
+
+func TestIDsWithHalfASurrogatePairAreNotTakenForEachOther(t *testing.T) {
+	shop := storyShop(t)
+	shop.Buyer("ana").Buy("starter")
+	for route, body := range map[string]string{
+		"spends": `{"items": [{"id": "f\udce9", "credits": 1}, {"id": "f\udce8", "credits": 1}]}`,
+		"grants": `{"credits": 1, "reason": "r", "reference": "g\ud83d"}`,
+	} {
+		shop.Backend().Post("/v1/users/ana/"+route, body).WantCode("invalid_request")
+	}
+	shop.Backend().Post("/v1/users/ana/spends", `{"items": [{"id": "\ud83d\ude00", "credits": 1}]}`).Want(http.StatusOK)
+	shop.WantBalance("ana", 99)
+}
+
+func TestNullOrBlankNeverMeansAll(t *testing.T) {
+	shop := storyShop(t)
+	id := shop.Buyer("ana").Buy("starter")
+	hold := tilltest.As[server.Hold](shop.Backend().Key("h").Post("/v1/users/ana/holds", `{"credits": 5}`))
+
+	shop.Admin().Key("r").Post(refundPath(id), `{"amount": null}`).WantCode("invalid_request")
+	shop.Admin().Key("r").Post(refundPath(id), `{"amount": "1.000"}`).WantCode("invalid_request")
+	shop.Backend().Post("/v1/users/ana/holds/"+hold.ID+"/settle", `{"Credits": null }`).WantCode("invalid_request")
+	for _, blank := range []string{"", "%20"} {
+		shop.Admin().Get("/v1/admin/coupon-export?campaign=" + blank).WantCode("campaign_not_found")
+	}
+	if out, err := tillCommandIn(shop, "coupons", "export", "--campaign", "").Output(); err == nil || len(out) > 0 {
+		t.Errorf("the export of a blank campaign gave %q", out)
+	}
+	shop.Admin().Post("/v1/admin/coupon-imports?dry_run=", "code,percent_off\nDRY,5\n").Want(http.StatusOK)
+
+	shop.Admin().Get("/v1/admin/coupons/DRY").WantCode("coupon_not_found")
+	shop.WantBalance("ana", 100)
+	wantAtPayPal(shop, id, starterPrice, 0)
+}
+
+func TestFlagsAreReadAsCellsAre(t *testing.T) {
+	shop := storyShop(t)
+	generate := func(flags string) (string, error) {
+		out, err := tillCommandIn(shop, strings.Fields("coupons generate --campaign c --count 1 "+flags)...).CombinedOutput()
+		return string(out), err
+	}
+	for flags, want := range map[string]string{
+		"--amount-off USD=5 --amount-off USD=50":     "USD is given twice",
+		"--percent-off 0.2":                          "could mean 0.2% or 20%",
+		"--percent-off 20 --min-subtotal JPY=10.000": "decimals or for thousands",
+	} {
+		if out, err := generate(flags); err == nil || !strings.Contains(out, want) {
+			t.Errorf("%s: got %q, want %q", flags, out, want)
+		}
+	}
+	_, err := generate("--percent-off 20% --bonus-credits 010 --max-uses 010 --max-discount USD=5 --max-discount EUR=4")
+	shop.Must(err)
+	made := tilltest.As[server.List[coupons.Spec]](shop.Admin().Get("/v1/admin/coupons?campaign=c")).Data[0]
+	if made.PercentOff != 20 || made.BonusCredits != 10 || *made.MaxUses != 10 || len(made.MaxDiscount) != 2 {
+		t.Errorf("the coupon is %+v", made)
+	}
 }

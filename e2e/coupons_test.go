@@ -170,6 +170,7 @@ func TestBadCouponIsRefusedByField(t *testing.T) {
 		`"code": "A"`:                       "percent_off:",
 		`"code": "A", "percent_off": 101`:   "percent_off:",
 		`"code": "A", "percent_off": 5, "amount_off": {"USD": "1"}`:                            "amount_off:",
+		`"code": "A", "amount_off": {"JPY": "1.000"}`:                                          "amount_off: the point",
 		`"code": "A", "amount_off": {"JPY": "1.50"}`:                                           "amount_off:",
 		`"code": "A", "amount_off": {"USD": "1", " usd": "2"}`:                                 "amount_off:",
 		`"code": "A", "bonus_credits": 5, "max_discount": {"USD": "1"}`:                        "max_discount:",
@@ -275,4 +276,28 @@ func TestCouponEditsRacingWithRedemptionsLeaveTheCount(t *testing.T) {
 	}
 	shop.Admin().Key("refund").Post("/v1/admin/orders/"+uses[0].ID+"/refunds", nil).Want(http.StatusOK)
 	shop.WantUses("RUSH", 25)
+}
+
+func TestLimitAddedDuringASaleRefusesBeforeCharging(t *testing.T) {
+	shop := storyShop(t)
+	shop.AddCoupon(`{"code": "LEAKED", "percent_off": 10, "max_uses_per_user": 0}`)
+	first, late, absent := shop.Buyer("ana").Approved("starter", "LEAKED"), shop.Buyer("bea").Approved("starter", "LEAKED"), shop.Buyer("cy").Approved("starter", "LEAKED")
+	shop.Admin().Do(http.MethodPatch, "/v1/admin/coupons/LEAKED", `{"max_uses": 1}`).Want(http.StatusOK)
+
+	shop.Buyer("ana").Capture(first).Want(http.StatusOK)
+	shop.Buyer("bea").Capture(late).WantCode("coupon_exhausted")
+	sweepAfter(shop, time.Hour)
+
+	shop.WantStatus(absent, "failed")
+	wantChargesInAll(shop, 1)
+}
+
+func TestCodeIsFoundInEitherCaseOfItsLanguage(t *testing.T) {
+	shop := storyShop(t)
+	for made, typed := range map[string][]string{"grüße": {"GRÜSSE", "GRÜẞE"}, "İNDİRİM": {"indirim", "İndirim"}} {
+		shop.AddCoupon(`{"code": "` + made + `", "percent_off": 10}`)
+		for _, code := range typed {
+			shop.Buyer("ana").Post("/v1/quotes", tilltest.Basket("starter", code)).Want(http.StatusOK)
+		}
+	}
 }

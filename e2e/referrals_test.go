@@ -213,3 +213,12 @@ func TestReferrerLearnsNothingOfTheBuyer(t *testing.T) {
 		}
 	}
 }
+
+func TestLedgerCursorShowsAReferrerNoOrder(t *testing.T) {
+	shop := storyShop(t)
+	shop.Buyer("rui").Buy("starter")
+	shop.Buyer("ana").Buy("starter", "REF-rui")
+	if page := tilltest.As[server.List[server.Entry]](shop.Buyer("rui").Get("/v1/me/ledger?limit=1")); *page.NextCursor != "2" {
+		t.Errorf("the cursor is %q, want only the entry's number", *page.NextCursor)
+	}
+}

@@ -113,10 +113,10 @@ func (s *Service) raise(ctx context.Context, finding Finding) (Finding, error) {
 	stored, err := store.Run(ctx, s.Store, []store.Key{findings.Key(finding.ID)}, func(tx *store.Tx) (Finding, error) {
 		next := finding
 		earlier, _ := findings.Get(tx, finding.ID)
-		switch {
-		case earlier.Status == Resolved:
+		switch earlier.Status {
+		case Resolved:
 			return earlier, nil
-		case earlier.Status == Open:
+		case Open:
 			next.FoundAt = earlier.FoundAt
 		default:
 			next.FoundAt, isNew = tx.Now, true

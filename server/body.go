@@ -8,10 +8,12 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/till/till/internal/fault"
 	"github.com/till/till/internal/store"
 )
 
@@ -70,8 +72,10 @@ func (e endpoint) readBody(c echo.Context, source io.Reader) ([]byte, error) {
 		return nil, ErrNotJSON.Saying("The request body was cut short.")
 	case int64(len(body)) > limit:
 		return nil, tooLarge(limit)
-	case len(body) > smallBody && e.largeFor != "" && lacksField(body, e.largeFor):
+	case len(body) > smallBody && e.largeFor != "" && fieldOf(body, e.largeFor) == nil:
 		return nil, ErrTooLarge.Saying("Without %s, the request body has a limit of %d KiB (%d bytes).", e.largeFor, smallBody>>10, smallBody)
+	case e.neverNull != "" && string(fieldOf(body, e.neverNull)) == "null":
+		return nil, fault.ErrInvalid.Saying("%s: it is null; to mean all, leave it out", e.neverNull)
 	}
 	// net/http tidies up through its own copy of the request, which must keep the original body.
 	again := *request
@@ -87,8 +91,13 @@ func tooLarge(limit int64) error {
 	return ErrTooLarge.Saying("The request body has a limit of %d KiB (%d bytes).", limit>>10, limit)
 }
 
-func lacksField(body []byte, name string) bool {
+func fieldOf(body []byte, name string) json.RawMessage {
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal(body, &fields) // What is not an object has no fields.
-	return fields[name] == nil
+	for given, value := range fields {
+		if strings.EqualFold(given, name) {
+			return value
+		}
+	}
+	return nil
 }

@@ -42,17 +42,32 @@ type generateInput struct {
 
 // Resolve is for huma.
 func (in *generateInput) Resolve(ctx huma.Context) []error {
-	in.DryRun = in.DryRun || isBareFlag(ctx, "dry_run")
+	in.DryRun = in.DryRun || isEmptyParam(ctx, "dry_run")
 	return nil
 }
 
-// isBareFlag sees ?dry_run without a value, which huma takes for its absence.
+// isEmptyParam sees ?dry_run and ?dry_run=, which huma takes for its absence.
+func isEmptyParam(ctx huma.Context, name string) bool {
+	address := ctx.URL()
+	return slices.Contains(address.Query()[name], "")
+}
+
+// isBareFlag sees only the first of those, since an unset variable must not switch on what does harm.
 func isBareFlag(ctx huma.Context, name string) bool {
 	return slices.Contains(strings.Split(ctx.URL().RawQuery, "&"), name)
 }
 
 type exportCouponsInput struct {
 	Campaign string `query:"campaign" maxLength:"255" doc:"Only this campaign's coupons."`
+	only     *string
+}
+
+// Resolve is for huma.
+func (in *exportCouponsInput) Resolve(ctx huma.Context) []error {
+	if in.Campaign != "" || isEmptyParam(ctx, "campaign") {
+		in.only = &in.Campaign
+	}
+	return nil
 }
 
 type importCouponsInput struct {
@@ -65,7 +80,7 @@ type importCouponsInput struct {
 func (in *importCouponsInput) Resolve(ctx huma.Context) []error {
 	c := humaecho.UnwrapV4(ctx)
 	in.file = uploadedFile{http.MaxBytesReader(c.Response(), c.Request().Body, maxFile)}
-	in.DryRun, in.Overwrite = in.DryRun || isBareFlag(ctx, "dry_run"), in.Overwrite || isBareFlag(ctx, "overwrite")
+	in.DryRun, in.Overwrite = in.DryRun || isEmptyParam(ctx, "dry_run"), in.Overwrite || isBareFlag(ctx, "overwrite")
 	return nil
 }
 
@@ -131,7 +146,7 @@ func (s *Server) couponExportRoute(jobs bulk.Service) {
 	op.Responses["200"] = &huma.Response{Description: "The coupons, in the order of their codes.", Content: csvContent()}
 	register(s, op, func(ctx context.Context, _ caller, in *exportCouponsInput) (*huma.StreamResponse, error) {
 		return s.download(ctx, "coupons.csv", func(file io.Writer) error {
-			_, err := jobs.ExportCoupons(ctx, file, in.Campaign, bulk.Options{})
+			_, err := jobs.ExportCoupons(ctx, file, in.only, bulk.Options{})
 			return err
 		}), nil
 	})

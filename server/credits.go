@@ -14,7 +14,7 @@ import (
 type NewSpend struct {
 	Credits credits.Amount `json:"credits,omitempty" minimum:"1" maximum:"1000000000"`
 	Items   []credits.Item `json:"items,omitempty" minItems:"1" maxItems:"1000" doc:"Each ID is billed to the user at most once, ever."`
-	Scope   string         `json:"scope,omitempty" maxLength:"255" doc:"An item is billed once in each scope."`
+	Scope   string         `json:"scope,omitempty" maxLength:"255" pattern:"^[^\uFFFD]*$" patternDescription:"whole Unicode text" doc:"An item is billed once in each scope."`
 	Note
 }
 
@@ -22,7 +22,7 @@ type NewSpend struct {
 type NewGrant struct {
 	Credits   credits.Amount `json:"credits" minimum:"1" maximum:"1000000000"`
 	Reason    string         `json:"reason" minLength:"1" maxLength:"1000"`
-	Reference string         `json:"reference" minLength:"1" maxLength:"255"`
+	Reference string         `json:"reference" minLength:"1" maxLength:"255" pattern:"^[^\uFFFD]*$" patternDescription:"whole Unicode text"`
 	Paid      bool           `json:"paid,omitempty" doc:"The user paid elsewhere, and so is no longer a first-time buyer."`
 }
 
@@ -105,7 +105,7 @@ func (s *Server) creditRoutes() {
 	handle(s, endpoint{access: backend, route: "POST /v1/users/{uid}/grants", id: "grant", summary: "Give credits, once per reference"}, s.grant)
 	handle(s, endpoint{access: backend, route: "POST /v1/users/{uid}/grants/{reference}/reverse", id: "reverse-grant", summary: "Take a grant back, once"}, s.reverseGrant)
 	handle(s, endpoint{access: backend, route: "POST /v1/users/{uid}/holds", id: "hold", summary: "Reserve credits for a slow job", status: http.StatusCreated}, s.hold)
-	handle(s, endpoint{access: backend, route: "POST /v1/users/{uid}/holds/{id}/settle", id: "settle-hold", summary: "Spend what a hold holds, or less"},
+	handle(s, endpoint{access: backend, route: "POST /v1/users/{uid}/holds/{id}/settle", id: "settle-hold", summary: "Spend what a hold holds, or less", neverNull: "credits"},
 		func(ctx context.Context, _ caller, in *settlementInput) (Hold, error) {
 			return holdView(s.Credits.Settle(ctx, in.UserID, in.ID, cmp.Or(in.Body, &Settlement{}).Credits))
 		})

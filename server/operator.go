@@ -127,7 +127,7 @@ func (s *Server) operatorRoutes() {
 			order, err := s.Checkout.Order(ctx, in.ID)
 			return adminOrderView(order), err
 		})
-	handle(s, endpoint{access: operators, route: "POST /v1/admin/orders/{id}/refunds", id: "refund", summary: "Refund an order in full or in part; needs a key", mayBeOpen: true}, s.refund)
+	handle(s, endpoint{access: operators, route: "POST /v1/admin/orders/{id}/refunds", id: "refund", summary: "Refund an order in full or in part; needs a key", mayBeOpen: true, neverNull: "amount"}, s.refund)
 	handle(s, endpoint{access: staff, route: "GET /v1/admin/referrers", id: "list-referrers", summary: "List a year's referrers, highest earnings first"}, s.topReferrers)
 	handle(s, endpoint{access: schedulers, route: "POST /v1/admin/sweep", id: "sweep", summary: "Make one pass over the work that is due"},
 		func(ctx context.Context, _ caller, in *struct{ Body *SweepRequest }) (checkout.Swept, error) {

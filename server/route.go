@@ -26,6 +26,8 @@ type endpoint struct {
 	maxBody   int64
 	// largeFor names the field without which a body has only the usual limit, whatever maxBody says.
 	largeFor string
+	// neverNull names a field whose absence means "all". JavaScript writes a failed sum as null.
+	neverNull string
 	// timeout replaces workTimeout for a route that takes long, such as an export.
 	timeout time.Duration
 	// streamsBody leaves the body, and its limit, to the handler, which has the whole timeout to read it.

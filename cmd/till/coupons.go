@@ -27,7 +27,7 @@ func (c importCouponsCommand) Run(ctx context.Context) error {
 }
 
 type exportCouponsCommand struct {
-	Campaign string `help:"Only this campaign's coupons."`
+	Campaign *string `help:"Only this campaign's coupons."`
 }
 
 func (c exportCouponsCommand) Run(ctx context.Context) error {
@@ -46,25 +46,25 @@ type generateCommand struct {
 	Prefix   string `help:"Stands before each code, with a hyphen."`
 	DryRun   bool   `help:"Check the request, and write nothing."`
 
-	Name                 string            `group:"Terms" help:"A name for each coupon."`
-	PercentOff           float64           `group:"Terms" help:"The discount, from 0.01 to 100."`
-	MaxDiscount          map[string]string `group:"Terms" placeholder:"USD=20.00" help:"Caps --percent-off. Repeat it for each currency."`
-	AmountOff            map[string]string `group:"Terms" placeholder:"USD=5.00" help:"A fixed discount. Repeat it for each currency."`
-	BonusCredits         int64             `group:"Terms" help:"Extra credits, once per order."`
-	MaxQuantity          *int64            `group:"Terms" help:"How many units are discounted. Default 1."`
-	MaxUses              *int64            `group:"Terms" help:"Uses of each code. Default 1."`
-	MaxUsesPerUser       *int64            `group:"Terms" help:"Uses of each code by one buyer. Default 1; 0 lifts it."`
-	StartsAt             string            `group:"Terms" placeholder:"DATE" help:"When the codes start."`
-	ExpiresAt            string            `group:"Terms" placeholder:"DATE" help:"A time, or the last day on which they are valid."`
-	Packs                []string          `group:"Terms" help:"The packs that they apply to. Default all."`
-	MinSubtotal          map[string]string `group:"Terms" placeholder:"USD=30.00" help:"The smallest order. Repeat it for each currency."`
-	FirstPurchaseOnly    bool              `group:"Terms" help:"Only for a buyer's first purchase."`
-	CombinesWithReferral bool              `group:"Terms" help:"Allow a referral code on the same order."`
+	Name                 string      `group:"Terms" help:"A name for each coupon."`
+	PercentOff           percentFlag `group:"Terms" help:"The discount, from 0.01% to 100%."`
+	MaxDiscount          amountsFlag `group:"Terms" placeholder:"USD=20.00" help:"Caps --percent-off. Repeat it for each currency."`
+	AmountOff            amountsFlag `group:"Terms" placeholder:"USD=5.00" help:"A fixed discount. Repeat it for each currency."`
+	BonusCredits         int64       `group:"Terms" help:"Extra credits, once per order."`
+	MaxQuantity          *int64      `group:"Terms" help:"How many units are discounted. Default 1."`
+	MaxUses              *int64      `group:"Terms" help:"Uses of each code. Default 1."`
+	MaxUsesPerUser       *int64      `group:"Terms" help:"Uses of each code by one buyer. Default 1; 0 lifts it."`
+	StartsAt             string      `group:"Terms" placeholder:"DATE" help:"When the codes start."`
+	ExpiresAt            string      `group:"Terms" placeholder:"DATE" help:"A time, or the last day on which they are valid."`
+	Packs                []string    `group:"Terms" help:"The packs that they apply to. Default all."`
+	MinSubtotal          amountsFlag `group:"Terms" placeholder:"USD=30.00" help:"The smallest order. Repeat it for each currency."`
+	FirstPurchaseOnly    bool        `group:"Terms" help:"Only for a buyer's first purchase."`
+	CombinesWithReferral bool        `group:"Terms" help:"Allow a referral code on the same order."`
 }
 
 func (c generateCommand) Run(ctx context.Context) error {
 	request := bulk.Campaign{Name: c.Campaign, Count: c.Count, Prefix: c.Prefix, Coupon: coupons.Spec{
-		Name: c.Name, PercentOff: c.PercentOff, MaxDiscount: c.MaxDiscount, AmountOff: c.AmountOff, BonusCredits: c.BonusCredits,
+		Name: c.Name, PercentOff: float64(c.PercentOff), MaxDiscount: c.MaxDiscount, AmountOff: c.AmountOff, BonusCredits: c.BonusCredits,
 		MaxQuantity: c.MaxQuantity, MaxUses: c.MaxUses, MaxUsesPerUser: c.MaxUsesPerUser, StartsAt: c.StartsAt, ExpiresAt: c.ExpiresAt,
 		Packs: c.Packs, MinSubtotal: c.MinSubtotal, FirstPurchaseOnly: c.FirstPurchaseOnly, CombinesWithReferral: c.CombinesWithReferral,
 	}}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"reflect"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -27,6 +28,7 @@ type commands struct {
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	line := kong.Parse(&commands{}, kong.Name("till"), kong.Vars{"version": "till " + version()}, kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.KindMapper(reflect.Int, wholeNumber), kong.KindMapper(reflect.Int64, wholeNumber),
 		kong.Description("Till sells credit packs through PayPal, with coupons and referral rewards."))
 	err := line.Run()
 	stop()

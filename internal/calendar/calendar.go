@@ -20,10 +20,12 @@ var (
 	offsetLayouts = []string{"Z07:00", " Z07:00", "Z0700", " Z0700", "Z07", " Z07", " UTC", " GMT"}
 
 	// ornament is what adds nothing to a date: "December 31st, 2030" is "DECEMBER 31 2030".
-	ornament   = regexp.MustCompile(`(\d)(?:ST|ND|RD|TH)\b,?|,( )`)
-	yearLast   = regexp.MustCompile(`^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4})\b(.*)$`)
-	shortYear  = regexp.MustCompile(`^\d{1,2}[/.-]\d{1,2}[/.-]\d{1,2}\b`)
-	serialDate = regexp.MustCompile(`^\d{5}([.,]\d+)?$`)
+	ornament  = regexp.MustCompile(`(\d)(?:ST|ND|RD|TH)\b,?|,( )`)
+	yearLast  = regexp.MustCompile(`^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4})\b(.*)$`)
+	shortYear = regexp.MustCompile(`^\d{1,2}[/.-]\d{1,2}[/.-]\d{1,2}\b`)
+	// lastCentury is what time.Parse would put before 2000. A spreadsheet saves 2099 like this too.
+	lastCentury = regexp.MustCompile(`^\d{1,2}-[A-Z]{3}-(?:69|[7-9]\d)\b`)
+	serialDate  = regexp.MustCompile(`^\d{5}([.,]\d+)?$`)
 )
 
 // Start reads a moment. A date without a time means the start of that day.
@@ -91,6 +93,8 @@ func yearFirst(text string) (string, error) {
 	switch {
 	case shortYear.MatchString(text):
 		return "", errors.New("does not show which part is the year: write it like 2030-12-31")
+	case lastCentury.MatchString(text):
+		return "", errors.New("does not show the century: write it like 2099-12-31")
 	case serialDate.MatchString(text):
 		return "", errors.New("looks like a spreadsheet's number for a day: format the column as dates, like 2030-12-31")
 	case parts == nil:

@@ -58,6 +58,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"01/02/2030":           "write 2030-02-01 or 2030-01-02",
 		"1.2.2030 10:00":       "day first or month first",
 		"12/31/30":             "which part is the year",
+		"31-Dec-99":            "the century",
 		"47848":                "spreadsheet's number",
 		"2030-02-30":           "not a date",
 		"2030-12-31 18:00 EST": "not a date",

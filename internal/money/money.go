@@ -68,6 +68,17 @@ func Share[W, P ~int64](whole W, part, total P) W {
 	return W(share)
 }
 
+// groupedThousand is how much of the world writes a thousand.
+var groupedThousand = regexp.MustCompile(`^[1-9][0-9]{0,2}\.[0-9]{3}$`)
+
+// ParseTyped is Parse for what a person may have typed, where 1.000 is not surely one.
+func (c Currency) ParseTyped(text string) (Amount, error) {
+	if groupedThousand.MatchString(text) {
+		return 0, fmt.Errorf("the point in %q could be for decimals or for thousands: write at most two decimals, and no thousands separator", text)
+	}
+	return c.Parse(text)
+}
+
 var decimal = regexp.MustCompile(`^(-?)(?:([0-9]+)|([0-9]*)\.([0-9]+))$`)
 
 func parseDecimal(text string, decimals int) (int64, error) {

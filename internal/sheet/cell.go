@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -98,6 +99,11 @@ func YesNo(text string) (bool, error) {
 // List splits a cell at commas, semicolons, bars and spaces. A JSON array of plain words is a list too.
 func List(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;|[]"`, r) })
+}
+
+// StandsForNothing reports whether a cell holds what a database or a person writes for an empty one.
+func StandsForNothing(text string) bool {
+	return slices.Contains([]string{"null", `\n`, "n/a", "none", "undefined", "-", "–", "—"}, strings.ToLower(text))
 }
 
 // Intact refuses a code or an ID that a spreadsheet has made up or damaged.

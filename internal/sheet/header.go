@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -46,12 +47,36 @@ func (l Layout) findHeader(start []byte) (best header, found bool) {
 					known, keyed = known+1, keyed || name == l.Required[0]
 				}
 			}
-			if keyed && known > best.known {
+			// Of two joined files, the first header counts, so that the second is met as a row.
+			if keyed && known > best.known && (best.known < 2 || best.separator != separator) {
 				best = header{separator, offset, bytes.Count(start[:offset], []byte("\n")), known}
 			}
 		}
 	}
 	return best, best.known > 0
+}
+
+// plainNumber leaves out a year, which a title may hold.
+var plainNumber, year = regexp.MustCompile(`^-?\d[\d.,]*%?$`), regexp.MustCompile(`^20\d\d$`)
+
+// checkTitles refuses a row above the header that looks like data, which would be lost without a word.
+// Such a row has one word under the key column and a number under another.
+func (l Layout) checkTitles(titles []byte, separator rune, columns []string) error {
+	key := slices.Index(columns, l.Required[0])
+	rows := newCSV(bytes.NewReader(titles), separator)
+	rows.LazyQuotes = true
+	for cells, err := rows.Read(); err == nil; cells, err = rows.Read() {
+		if key >= len(cells) || len(strings.Fields(cells[key])) != 1 || strings.HasSuffix(trim(cells[key]), ":") {
+			continue
+		}
+		for i, cell := range cells[:min(len(cells), len(columns))] {
+			if cell = trim(cell); i != key && columns[i] != "" && plainNumber.MatchString(cell) && !year.MatchString(cell) {
+				line, _ := rows.FieldPos(0)
+				return Fault{Row: line, Message: "this row looks like data, but stands above the header: keep one header and put it first or, if this is a title, remove it"}
+			}
+		}
+	}
+	return nil
 }
 
 // maxTitleRows is how far down the header may stand, not counting empty lines.

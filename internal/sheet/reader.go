@@ -107,12 +107,16 @@ func open(file io.Reader, layout Layout) (*reader, error) {
 	if !found {
 		return nil, layout.noHeader(start)
 	}
+	titles := bytes.Clone(start[:header.offset])
 	_, _ = text.Discard(header.offset) // These bytes are in the buffer.
 	r := &reader{budget: &io.LimitedReader{R: lines}, shift: header.linesAbove}
 	r.csv = newCSV(r.budget, header.separator)
 	cells, err := r.record()
 	if err == nil {
 		r.columns, err = layout.columnsOf(cells, r.row)
+	}
+	if err == nil {
+		err = layout.checkTitles(titles, header.separator, r.columns)
 	}
 	return r, err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cloud.google.com/go/firestore"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/till/till/internal/fault"
 )
@@ -191,7 +192,8 @@ func parseCursor(cursor string) (*position, error) {
 	}
 	var after position
 	text, err := base64.RawURLEncoding.DecodeString(cursor)
-	if err != nil || json.Unmarshal(text, &after) != nil || !isEscaped(after.ID) {
+	if err != nil || json.Unmarshal(text, &after) != nil || !isEscaped(after.ID) || len(after.ID) > maxIDBytes ||
+		after.Time != nil && timestamppb.New(*after.Time).CheckValid() != nil {
 		return nil, ErrCursor
 	}
 	return &after, nil
