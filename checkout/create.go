@@ -92,6 +92,11 @@ func (s *Service) createAtPayPal(ctx context.Context, order *Order, purchase Pur
 		Currency: terms.Currency, UnitPrice: terms.UnitPrice, Quantity: terms.Quantity, Discount: terms.Discount(),
 		ReturnURL: purchase.ReturnURL, CancelURL: purchase.CancelURL,
 	})
+	if err == nil && remote.PayeeID == "" { // With a wrong merchant ID, Till would neither honour nor refund the payment.
+		var again paypal.Order
+		again, err = s.PayPal.GetOrder(ctx, remote.ID)
+		remote.PayeeID = again.PayeeID
+	}
 	if err != nil {
 		return payPalUnavailable(err)
 	}

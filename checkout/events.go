@@ -43,10 +43,10 @@ func (s *Service) handleEvent(ctx context.Context, task queue.Task, event paypal
 func (s *Service) follow(ctx context.Context, event paypal.Event) error {
 	switch event.About {
 	case paypal.AboutOrder:
-		return s.followOrder(ctx, cmp.Or(event.OrderID, event.ResourceID), event.InvoiceID)
+		return s.followOrder(ctx, cmp.Or(event.OrderID, event.ResourceID), event)
 	case paypal.AboutCapture:
 		if event.OrderID != "" {
-			return s.followOrder(ctx, event.OrderID, event.InvoiceID)
+			return s.followOrder(ctx, event.OrderID, event)
 		}
 		_, _, err := s.OrderPaidBy(ctx, event.ResourceID, ByWebhook)
 		return err
@@ -61,12 +61,15 @@ func (s *Service) follow(ctx context.Context, event paypal.Event) error {
 	}
 }
 
-func (s *Service) followOrder(ctx context.Context, id, invoiceID string) error {
+func (s *Service) followOrder(ctx context.Context, id string, event paypal.Event) error {
 	order, err := s.Order(ctx, id)
-	if errors.Is(err, ErrOrderUnknown) {
-		return s.unknownOrder(id, invoiceID)
-	}
-	if err == nil {
+	switch {
+	case errors.Is(err, ErrOrderUnknown):
+		return s.unknownOrder(id, event.InvoiceID)
+	case err != nil || order.Verdict != "":
+	case event.Type == "PAYMENT.CAPTURE.COMPLETED": // The capture may outlive its order at PayPal.
+		_, _, err = s.OrderPaidBy(ctx, event.ResourceID, ByWebhook)
+	default:
 		_, err = s.Refresh(ctx, order, ByWebhook)
 	}
 	return err

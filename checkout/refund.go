@@ -213,7 +213,9 @@ func (s *Service) afterRefundError(ctx context.Context, seen Order, refund Retur
 	why, issue := cause{by, paypal.DebugID(failure)}, paypal.Issue(failure)
 	order, err := s.change(ctx, seen.ID, seen.returnKeys(), func(tx *store.Tx, order *Order) (changed bool, _ error) {
 		for _, listed := range remote.Refunds {
-			changed = s.book(tx, order, returnOf(listed, Refund), why) || changed
+			if news := returnOf(listed, Refund); !order.mayBeChargeback(news) {
+				changed = s.book(tx, order, news, why) || changed
+			}
 		}
 		i := slices.IndexFunc(order.Returns, func(r Return) bool { return r.Key == refund.Key && r.Status == Requested })
 		if i < 0 || !slices.Contains(refundRefusals, issue) {
@@ -227,6 +229,13 @@ func (s *Service) afterRefundError(ctx context.Context, seen Order, refund Retur
 		return seen, errors.Join(failure, err)
 	}
 	return order, nil
+}
+
+// mayBeChargeback reports whether a listed refund could be a dispute's reversal, which PayPal may list
+// among them. Only its own event, or reconciliation, can tell.
+func (o Order) mayBeChargeback(listed Return) bool {
+	disputed := slices.ContainsFunc(o.Returns, func(r Return) bool { return r.Kind == Dispute })
+	return disputed && !slices.ContainsFunc(o.Returns, func(r Return) bool { return r.ID == listed.ID || r.Key != "" && r.Key == listed.Key })
 }
 
 func (s *Service) record(ctx context.Context, seen Order, why cause, news Return) (Order, error) {

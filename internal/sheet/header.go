@@ -57,7 +57,7 @@ func (l Layout) findHeader(start []byte) (best header, found bool) {
 }
 
 // plainNumber leaves out a year, which a title may hold.
-var plainNumber, year = regexp.MustCompile(`^-?\d[\d.,]*%?$`), regexp.MustCompile(`^20\d\d$`)
+var plainNumber, year = regexp.MustCompile(`^(?:[A-Z]{3} )?-?\d+(?:[.,]\d+)?%?$`), regexp.MustCompile(`^\D*20\d\d$`)
 
 // checkTitles refuses a row above the header that looks like data, which would be lost without a word.
 // Such a row has one word under the key column and a number under another.
