@@ -182,3 +182,20 @@ func TestImpossibleQuantityIsAFinding(t *testing.T) {
 	runReconciliation(shop.Shop, server.NewReconciliation{Full: true})
 	wantOpenFindings(shop.Shop, reconcile.OrderInconsistent)
 }
+
+func TestMissedReversalBesideAChargebackReportedTwiceIsRepaired(t *testing.T) {
+	t.Parallel()
+	shop := tilltest.NewShop(t, tilltest.Config)
+	id, till := shop.Buyer("ana").Buy("starter"), shop.App.Checkout
+	_, missedErr := shop.PayPal.Reverse(id, "1.00")
+	dispute, err := shop.PayPal.OpenDispute(id, "4.00")
+	shop.Must(errors.Join(missedErr, err, shop.PayPal.ResolveDispute(dispute, true)))
+	reversal, err := shop.PayPal.Reverse(id, "4.00")
+	shop.Must(errors.Join(err, till.FollowDispute(t.Context(), dispute, checkout.ByWebhook), till.FollowReturn(t.Context(), reversal, checkout.Reversal, checkout.ByWebhook)))
+	shop.PayPal.Advance(48 * time.Hour)
+
+	runReconciliation(shop, server.NewReconciliation{Repair: true})
+
+	shop.WantBalance("ana", 50)
+	wantReconciled(shop, server.NewReconciliation{Full: true})
+}

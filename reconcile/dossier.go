@@ -132,10 +132,10 @@ func (s *Service) fileListed(ctx context.Context, batch []sighting) error {
 	batch = slices.DeleteFunc(batch, func(seen sighting) bool { return seen.order.ID == "" })
 	return s.editDossiers(ctx, mapped(batch, func(seen sighting) string { return seen.order.ID }), func(_ *store.Tx, i int, d dossier) (dossier, bool) {
 		news := batch[i].movement
-		if filed, _ := withID(d.Listed, news.ID); sameMovement(filed, news) {
+		if slices.ContainsFunc(d.Listed, func(filed movement) bool { return sameMovement(filed, news) }) {
 			return d, false
 		}
-		d.Listed, d.LookAgain = append(slices.DeleteFunc(d.Listed, func(m movement) bool { return m.ID == news.ID }), news), true
+		d.Listed, d.LookAgain = append(slices.DeleteFunc(d.Listed, news.replaces), news), true
 		return d, true
 	})
 }

@@ -40,6 +40,13 @@ func (m movement) agrees(other movement) bool {
 	return m.Status != checkout.Completed || m.Currency == other.Currency && m.Amount == other.Amount && (m.Kind != payment || m.Fee == other.Fee)
 }
 
+// replaces reports whether a listed movement is news of an earlier one. IDs are not unique in PayPal's
+// history, so two chargebacks that took different amounts both stand.
+func (m movement) replaces(earlier movement) bool {
+	bothTook := m.Kind == checkout.Reversal && earlier.Kind == checkout.Reversal && m.Amount != earlier.Amount
+	return m.ID == earlier.ID && !bothTook
+}
+
 // recordedOn lists the movements that an order records under a PayPal ID.
 func recordedOn(order checkout.Order) (recorded []movement) {
 	p := order.Payment
