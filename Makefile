@@ -32,4 +32,4 @@ bench: ## Run every benchmark (about half an hour)
 	$(BENCH) captures
 
 bench-quick: ## Compare captures with the textbook design, in under three minutes
-	@$(BENCH) captures
+	@$(BENCH) captures --quick

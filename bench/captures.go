@@ -16,6 +16,7 @@ import (
 type capturesCommand struct {
 	BelowHTTP bool     `name:"below-http" help:"Call both designs directly, with PayPal's answers ready."`
 	Only      []string `help:"Only these loads: hot_coupon, hot_referrer, spread."`
+	Quick     bool     `help:"Leave out the referrer on several instances."`
 	Runs      int      `default:"3" help:"Runs of each design, of which the median counts."`
 }
 
@@ -61,8 +62,10 @@ func loads() []load {
 }
 
 func (c capturesCommand) Run(ctx context.Context, firebase *emulator.Firebase) error {
-	for _, warmUp := range []design{{instances: 1, orders: 2000, textbook: true}, {instances: 1, orders: 2000}} {
-		warmUp.run(ctx, firebase, load{code: noCode, buyers: 128}, true)
+	// Until Java has compiled the emulator's paths, its compiler takes a core from whichever design runs.
+	design{instances: 1, orders: 2000, textbook: true}.run(ctx, firebase, load{code: noCode, buyers: 128}, true)
+	for range 4 {
+		design{instances: 1, orders: 2500}.run(ctx, firebase, load{code: couponCode, buyers: 256}, true)
 	}
 	ratios := c.compare(ctx, firebase)
 	delete(ratios, "hot_referrer_4")
@@ -80,6 +83,9 @@ func (c capturesCommand) compare(ctx context.Context, firebase *emulator.Firebas
 	for _, l := range loads() {
 		if len(c.Only) > 0 && !slices.Contains(c.Only, l.name) {
 			continue
+		}
+		if c.Quick && l.code == referralCode {
+			l.designs = slices.DeleteFunc(l.designs, func(d design) bool { return d.instances > 1 })
 		}
 		runs := make([][]result, len(l.designs))
 		for round := range c.Runs {
