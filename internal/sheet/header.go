@@ -28,8 +28,8 @@ type header struct {
 	known              int
 }
 
-// findHeader tries each separator on the start of the file. The header is the row that names the
-// most columns, so a title that happens to hold a column's name is passed over.
+// findHeader tries each separator on the start of the file. The header is the first row that names
+// several columns, so a title that happens to hold one column's name is passed over.
 func (l Layout) findHeader(start []byte) (best header, found bool) {
 	names := l.names()
 	for _, separator := range ",;\t|" {
@@ -56,7 +56,7 @@ func (l Layout) findHeader(start []byte) (best header, found bool) {
 	return best, best.known > 0
 }
 
-// plainNumber leaves out a year, which a title may hold.
+// A plainNumber marks a row as data, unless it is a year, which a title may hold.
 var plainNumber, year = regexp.MustCompile(`^(?:[A-Z]{3} )?-?\d+(?:[.,]\d+)?%?$`), regexp.MustCompile(`^\D*20\d\d$`)
 
 // checkTitles refuses a row above the header that looks like data, which would be lost without a word.
